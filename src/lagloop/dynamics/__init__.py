@@ -1,0 +1,1 @@
+"""Running networks, and measuring what they do."""

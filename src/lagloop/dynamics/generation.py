@@ -1,0 +1,186 @@
+"""Generating series with networks."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lagloop.dynamics.engine import plan_groups, run_chunks
+from lagloop.network.network import Network, as_networks
+from lagloop.support.checks import Floats, Integers, Seed, affordable, finite_array, generator, number, whole_number
+from lagloop.support.errors import DivergenceError, InputError
+from lagloop.support.progress import progress_bar
+from lagloop.support.records import Record
+from lagloop.support.threads import map_threads
+
+
+class Run(Record):
+    """The result of `generate`. For several orbits, every array has one more axis in front.
+
+    Attributes
+    ----------
+    series
+        The outputs after the transient, oldest first.
+    window
+        The last N values, oldest first. Pass it as `start` to continue.
+    fields
+        The first layer's arguments, (steps, units), if asked for.
+    diverged_at
+        For several orbits, the step at which each left the floating-point range, or 0 if it did not. Steps count
+        from 1 and include the transient. The series is NaN from there on.
+    """
+
+    series: Floats
+    window: Floats
+    fields: Floats | None
+    diverged_at: Integers
+
+
+def start_windows(start: ArrayLike | None, lags: int, count: int, rng: Seed) -> Floats:
+    """The given windows, as rows, or `count` random ones."""
+    if start is None:
+        return generator(rng).uniform(-1.0, 1.0, (count, lags))
+    windows = np.atleast_2d(finite_array(start, "start"))
+    if windows.ndim != 2 or windows.shape[1] != lags or (count > 1 and len(windows) not in (1, count)) or not windows.size:
+        raise InputError(f"start must be a window of {lags} values, or one per orbit, but has shape {np.shape(start)}.")
+    return windows if len(windows) >= count else np.broadcast_to(windows, (count, lags))
+
+
+def one_window(start: ArrayLike | None, lags: int, rng: Seed) -> Floats:
+    windows = start_windows(start, lags, 1, rng)
+    if len(windows) != 1:
+        raise InputError(f"start must be one window of {lags} values, but has shape {windows.shape}.")
+    window: Floats = windows[0]
+    return window
+
+
+def generate(
+    network: Network | Sequence[Network],
+    steps: int,
+    *,
+    start: ArrayLike | None = None,
+    transient: int = 0,
+    noise: float = 0.0,
+    fields: bool = False,
+    rng: Seed = 0,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Run:
+    """Run networks on their own output.
+
+    Parameters
+    ----------
+    network
+        One network, or several of the same shape.
+    steps
+        How many values to return.
+    start
+        The first window, oldest value first; or a row per orbit, which also runs one network from many starts.
+        By default, values are drawn uniformly from [-1, 1].
+    transient
+        Steps to run and discard first. They need no memory.
+    noise
+        The standard deviation of Gaussian noise that is added to each output and fed back.
+    fields
+        Also record the first layer's arguments.
+    rng
+        A seed or Generator, for the default start and the noise.
+    threads
+        How many cores several orbits may use; all by default. It does not affect the result.
+    progress
+        Show a progress bar.
+
+    Raises
+    ------
+    DivergenceError
+        If a single orbit diverges. Among several orbits the others go on, with a warning; see `Run.diverged_at`.
+
+    Examples
+    --------
+    >>> fibonacci = Network([1, 1], activation="linear")
+    >>> generate(fibonacci, 6, start=[0, 1]).series
+    array([ 1.,  2.,  3.,  5.,  8., 13.])
+    """
+    networks = as_networks(network)
+    steps, transient = whole_number(steps, "steps"), whole_number(transient, "transient")
+    noise = number(noise, "noise")
+    random = generator(rng) if start is None or noise else None
+    starts = start_windows(start, networks[0].lags, len(networks), random)
+    networks *= len(starts) // len(networks)
+    run = run_orbits(
+        networks, starts, steps, transient=transient, noise=noise, rng=random, fields=bool(fields), threads=threads, progress=progress
+    )
+    if isinstance(network, Network) and np.ndim(start) < 2:  # type: ignore[arg-type]
+        if run.diverged_at[0]:
+            raise DivergenceError(int(run.diverged_at[0]))
+        return Run(run.series[0], run.window[0], None if run.fields is None else run.fields[0], run.diverged_at[0])
+    if lost := np.count_nonzero(run.diverged_at):
+        warnings.warn(f"{lost} of {len(networks)} orbits diverged; see run.diverged_at.", RuntimeWarning, stacklevel=2)
+    return run
+
+
+def run_orbits(
+    networks: Sequence[Network],
+    starts: Floats,
+    steps: int,
+    *,
+    transient: int = 0,
+    noise: Any = 0.0,
+    rng: Seed = None,
+    bounds: Floats | None = None,
+    fields: bool = False,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Run:
+    """`generate` for arguments that are already checked. Divergence is only recorded; outputs are kept in `bounds`.
+
+    `noise` is a standard deviation, or one per orbit; `rng` is a seed, or a list with a Generator per orbit.
+    """
+    count, units = len(networks), len(networks[0].weights[0])
+    affordable(count * steps * (1 + fields * units), "The run")
+    recorded = np.empty((count, steps, units)) if fields else None
+    run = Run(np.empty((count, steps)), np.array(starts), recorded, np.zeros(count, dtype=np.int64))
+    noisy = isinstance(noise, np.ndarray) or noise > 0
+    # A stream per orbit keeps its noise independent of how orbits are grouped and chunked.
+    streams = (rng if isinstance(rng, list) else generator(rng).spawn(count)) if noisy else []
+
+    def run_group(group: list[int]) -> None:
+        def draw_noise(target: Floats) -> None:
+            for column, orbit in enumerate(group):
+                target[:, column] = streams[orbit].normal(0.0, np.broadcast_to(noise, count)[orbit], len(target))
+
+        rows = slice(group[0], group[-1] + 1) if group[-1] - group[0] < len(group) else group
+        members = [networks[orbit] for orbit in group]
+        for chunk in run_chunks(
+            members, starts[rows], transient + steps, draw_noise=draw_noise if noisy else None, bounds=bounds, record_fields=fields
+        ):
+            end = chunk.first + len(chunk.values) - transient
+            if end > 0:
+                kept = min(end, len(chunk.values))
+                run.series[rows, end - kept : end] = chunk.values[-kept:].T
+                if recorded is not None:
+                    recorded[rows, end - kept : end] = chunk.fields[-kept:].transpose(2, 0, 1)
+            if end == steps:
+                run.window[rows] = chunk.window.T
+            advance_bar(chunk.values.size)
+            if not np.isfinite(chunk.values).all() and _mark_divergence(run, group, chunk.first, chunk.values):
+                break
+
+    with progress_bar("Generating", count * (transient + steps), progress) as advance_bar:
+        map_threads(run_group, plan_groups(networks), threads)
+    for orbit in run.diverged_at.nonzero()[0]:
+        lost = slice(max(run.diverged_at[orbit] - 1 - transient, 0), None)
+        run.series[orbit, lost] = run.window[orbit] = np.nan
+        if recorded is not None:
+            recorded[orbit, lost] = np.nan
+    return run
+
+
+def _mark_divergence(run: Run, group: list[int], first: int, values: Floats) -> bool:
+    """Record where orbits first left the range, and say whether the whole group has."""
+    for orbit, finite in zip(group, np.isfinite(values).T):
+        if not run.diverged_at[orbit] and not finite.all():
+            run.diverged_at[orbit] = first + finite.argmin() + 1
+    return bool(run.diverged_at[group].all())

@@ -1,0 +1,1 @@
+"""From a series to a model: preparation, candidates, selection, intervals and diagnosis."""

@@ -1,0 +1,66 @@
+"""Estimating a network's window from noisy values with gaps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lagloop.kernels.filtering import filter_columns, run_filter
+from lagloop.kernels.simd import TILE
+from lagloop.network.network import Network
+from lagloop.network.packing import aligned_zeros, packed_alone
+from lagloop.support.checks import Floats
+from lagloop.support.threads import checkpoint
+
+
+class Noise(NamedTuple):
+    """The variances of what the network misses at each step, and of the measurements."""
+
+    process: float = 0.0
+    observation: float = 0.0
+
+
+class Filter:
+    """An extended Kalman filter along `observed`, whose first window must have no gaps."""
+
+    def __init__(self, network: Network, observed: Floats, noise: Noise, bounds: Floats, *, traced: bool = False) -> None:
+        self.lags = self.now = network.lags
+        width = 4 * (self.lags // 4 + 2) if noise.observation else 4
+        self.observed = np.array(observed)
+        self.estimates = np.array(observed)
+        self.predictions, self.variances = np.full((2, len(observed)), np.nan)
+        self.trace = np.zeros((3, len(observed) * traced, width))
+        packed, covariance = packed_alone(network), aligned_zeros(width, width)
+        np.fill_diagonal(covariance, noise.observation)
+        self._network = (packed.arrays, packed.new_nodes())
+        self._state = (np.array(noise, dtype=float), bounds, covariance, aligned_zeros(2, width))
+
+    def window_before(self, stop: int) -> Floats:
+        """Move on to `stop`, and return the best window from the values before it."""
+        while self.now < stop:
+            checkpoint()
+            end = min(stop, self.now + 2_000)
+            results = (self.predictions, self.variances, self.trace)
+            run_filter(*self._network, self.observed, self.estimates, self.now, end, *self._state, *results)
+            self.now = end
+        return self.estimates[stop - self.lags : stop].copy()
+
+
+class Linearised:
+    """A filter's pass over a whole series, frozen so that its innovations are linear in the one-step map."""
+
+    def __init__(self, network: Network, observed: Floats, noise: Noise, bounds: Floats) -> None:
+        run = Filter(network, observed, noise, bounds, traced=True)
+        run.window_before(len(observed))
+        lags = self.lags = network.lags
+        windows, self._gradients, self._gains = run.trace[:, lags:]
+        self.windows, self.smoothed = windows[:, :lags], run.estimates
+        self.innovations = observed[lags:] - run.predictions[lags:]
+        self.weights = np.isfinite(self.innovations) * np.sqrt(noise.observation / run.variances[lags:])
+        predictions = aligned_zeros(len(windows), TILE)
+        predictions[:, 0] = run.predictions[lags:]
+        self.whitened = np.nan_to_num(self.innovations) * self.weights
+        self.targets = self.mix(predictions)[:, 0] + self.whitened
+
+    def mix(self, columns: Floats) -> Floats:
+        filter_columns(columns, self._gradients, self._gains, self.weights, self.lags, aligned_zeros(self.lags, TILE))
+        return columns

@@ -1,0 +1,1 @@
+"""Compiled loops over plain float64 arrays. All Numba lives here; callers validate and allocate."""

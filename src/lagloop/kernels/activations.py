@@ -1,0 +1,112 @@
+"""Every built-in activation: its code, value, slope and traits. A new one is added here alone.
+
+Any other code is the address of a user's function of one float.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lagloop.kernels import simd
+from lagloop.kernels.compiler import inline
+from lagloop.kernels.simd import Vector, fma, if_above, magnitude
+from lagloop.support.checks import Floats
+
+TANH, SIN, SIGN, ARCTAN, LINEAR = range(5)
+
+
+class Builtin(NamedTuple):
+    code: int
+    inverse: Callable[[Floats], Floats] | None  # for monotonic functions
+    odd: bool = True
+
+
+BUILTINS = {
+    "tanh": Builtin(TANH, np.arctanh),
+    "sin": Builtin(SIN, None),
+    "sign": Builtin(SIGN, None),
+    "arctan": Builtin(ARCTAN, np.tan),
+    "linear": Builtin(LINEAR, np.positive),
+}
+
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
+_PI_PARTS = (math.pi, 1.2246467991473532e-16, -2.9947698097183397e-33)
+_SINE_LIMIT = 1e9  # three parts of pi reduce smaller arguments exactly enough
+_SINE = tuple((-1) ** power / math.factorial(2 * power + 1) for power in range(1, 11))
+
+
+@inline
+def _tanh(x: Vector) -> Vector:
+    """Write |x| = k ln(2)/2 + r, take tanh(r) from its continued fraction, and join them with one division."""
+    size = magnitude(x)
+    size = if_above(size, 20.0, 20.0, size)
+    rounded = fma(size, 2 / math.log(2), _ROUNDER + 1023)
+    rest = fma(rounded - (_ROUNDER + 1023), -math.log(2) / 2, size)
+    square = rest * rest
+    odd = fma(rest * square, fma(square, 21 / 10395, 1260 / 10395), rest)
+    even = fma(square * square, fma(square, 1 / 10395, 210 / 10395), fma(square, 4725 / 10395, 1.0))
+    power = simd.from_exponent_bits(rounded)
+    less, more = power - 1.0, power + 1.0
+    return simd.with_sign_of(fma(more, odd, less * even) / fma(more, even, less * odd), x)
+
+
+@inline
+def _sine(x: Vector, shift: float) -> Vector:
+    """sin(x + shift pi), for a shift of 0 or 1/2."""
+    rounded = fma(x, 1 / math.pi, shift) + _ROUNDER if shift else fma(x, 1 / math.pi, _ROUNDER)
+    turns = _ROUNDER - rounded + shift if shift else _ROUNDER - rounded
+    rest = fma(turns, _PI_PARTS[2], fma(turns, _PI_PARTS[1], fma(turns, _PI_PARTS[0], x)))
+    second = rest * rest
+    fourth = second * second
+    eighth = fourth * fourth
+    low = fma(fourth, fma(second, _SINE[3], _SINE[2]), fma(second, _SINE[1], _SINE[0]))
+    high = fma(fourth, fma(second, _SINE[7], _SINE[6]), fma(second, _SINE[5], _SINE[4]))
+    series = fma(eighth, fma(eighth, fma(second, _SINE[9], _SINE[8]), high), low)
+    result = simd.negate_if_odd(fma(rest * second, series, rest), rounded)
+    if simd.any_above(magnitude(x), _SINE_LIMIT):
+        for index in range(simd.lane_count(x)):
+            far = simd.lane(x, index)
+            if abs(far) > _SINE_LIMIT:
+                result = simd.with_lane(result, math.cos(far) if shift else math.sin(far), index)
+    return result
+
+
+@inline
+def _lane_by_lane(code: int, x: Vector, live: int) -> Vector:
+    result = simd.filled(x, 0.0)
+    for index in range(min(live, simd.lane_count(x))):
+        value = simd.lane(x, index)
+        result = simd.with_lane(result, math.atan(value) if code == ARCTAN else simd.call_address(code, value), index)
+    return result
+
+
+@inline
+def activate(code: int, field: Vector, live: int) -> Vector:
+    """The activation of the first `live` lanes; the others hold padding."""
+    if code == TANH:
+        return _tanh(field)
+    if code == SIN:
+        return _sine(field, 0.0)
+    if code == LINEAR:
+        return field
+    if code == SIGN:
+        return if_above(0.0, field, -1.0, if_above(field, -1.0, 1.0, field))
+    return _lane_by_lane(code, field, live)
+
+
+@inline
+def slope(code: int, field: Vector, value: Vector, live: int) -> Vector:
+    """The derivative at `field`, where the activation is `value`."""
+    if code == TANH:
+        return fma(-value, value, 1.0)
+    if code == SIN:
+        return _sine(field, 0.5)
+    if code == LINEAR:
+        return simd.filled(field, 1.0)
+    if code == SIGN:
+        return value * 0.0
+    if code == ARCTAN:
+        return 1.0 / fma(field, field, 1.0)
+    return _lane_by_lane(code, field, live)

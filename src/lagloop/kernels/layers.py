@@ -1,0 +1,145 @@
+"""A network's forward and backward pass: the one place where compiled code evaluates or differentiates one.
+
+A packed network is `(layout, weights, biases)`. Each layer's units are cut into panels of one vector, and a panel
+holds one vector of weights per input. Gains are folded into the weights. The first layer's inputs are lags
+1, 2, ...; a skip path is one more of its units, whose field goes straight to the output. `nodes` has a row each
+for the fields, values and deltas (derivatives of the output by the fields) of all units.
+"""
+
+from typing import TypeAlias
+
+from lagloop.kernels import simd
+from lagloop.kernels.activations import activate, slope
+from lagloop.kernels.compiler import inline, kernel
+from lagloop.kernels.simd import SINGLE, Lanes, Vector, fma, load, spread, store
+from lagloop.support.checks import Floats, Integers
+
+Packed: TypeAlias = tuple[Integers, Floats, Floats]
+
+# Columns of `layout`, which has a row per layer. Sizes and offsets count floats.
+INPUTS = 0
+LIVE = 1  # units times orbits, without padding or the skip unit
+PANELS = 2
+STRIDE = 3  # between one input's weights and the next
+PANEL_SIZE = 4
+WEIGHTS_AT = 5
+NODES_AT = 6
+CODE = 7
+SLOPE_CODE = 8
+SKIP_AT = 9  # the skip unit's place among the nodes, or 0
+COLUMNS = 10
+
+FIELDS, VALUES, DELTAS = range(3)
+
+
+@inline
+def fire(code: int, live: int, field: Vector, nodes: Floats, node: int) -> Vector:
+    """Activate one panel, and record its fields and values."""
+    value = activate(code, field, live)
+    store(nodes, node, field)
+    store(nodes, VALUES * nodes.shape[1] + node, value)
+    return value
+
+
+@inline
+def finish(lanes: Lanes, packed: Packed, nodes: Floats, value: Vector) -> Vector:
+    """The output, once the first layer has fired. `value` is what its last panel gave."""
+    layout, weights, biases = packed
+    size, values_at = max(4, len(lanes)), VALUES * nodes.shape[1]
+    for layer in range(1, len(layout)):
+        below = values_at + layout[layer - 1, NODES_AT]
+        for panel in range(layout[layer, PANELS]):
+            at = layout[layer, WEIGHTS_AT] + panel * layout[layer, PANEL_SIZE]
+            node = layout[layer, NODES_AT] + panel * size
+            field = load(lanes, biases, node)
+            for unit in range(layout[layer, INPUTS]):
+                field = fma(load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field)
+            value = fire(layout[layer, CODE], layout[layer, LIVE] - panel * size, field, nodes, node)
+    if layout[0, SKIP_AT]:
+        return spread(lanes, nodes, values_at + layout[-1, NODES_AT]) + spread(lanes, nodes, layout[0, SKIP_AT])
+    return value
+
+
+@inline
+def forward(lanes: Lanes, packed: Packed, nodes: Floats, fields: Floats, at: int) -> Vector:
+    """The output for the first-layer fields that start at `fields[at]`."""
+    layout, size = packed[0], max(4, len(lanes))
+    value = load(lanes, fields, at)
+    for node in range(0, layout[0, PANELS] * size, size):
+        value = fire(layout[0, CODE], layout[0, LIVE] - node, load(lanes, fields, at + node), nodes, node)
+    return finish(lanes, packed, nodes, value)
+
+
+@inline
+def read_window(lanes: Lanes, packed: Packed, nodes: Floats, history: Floats, now: int) -> Vector:
+    """The output for the window that ends before row `now` of `history`."""
+    layout, weights, biases = packed
+    size, stride, lags = max(4, len(lanes)), layout[0, STRIDE], layout[0, INPUTS]
+    for panel in range(layout[0, PANELS]):
+        at = layout[0, WEIGHTS_AT] + panel * layout[0, PANEL_SIZE]
+        field = load(lanes, biases, panel * size)
+        for lag in range(lags):
+            field = fma(load(lanes, weights, at + lag * stride), spread(lanes, history, (now - 1 - lag) * len(lanes)), field)
+        store(nodes, panel * size, field)
+    return forward(lanes, packed, nodes, nodes, 0)
+
+
+@inline
+def pull_back(lanes: Lanes, packed: Packed, nodes: Floats, layer: int, target: Floats, target_at: int) -> None:
+    """Write the derivatives of the output by a layer's inputs, from its deltas."""
+    layout, weights, _ = packed
+    size, deltas_at = max(4, len(lanes)), DELTAS * nodes.shape[1] + layout[layer, NODES_AT]
+    for source in range(layout[layer, INPUTS]):
+        at = layout[layer, WEIGHTS_AT] + source * layout[layer, STRIDE]
+        total = load(lanes, weights, at) * load(lanes, nodes, deltas_at)
+        for panel in range(1, layout[layer, PANELS]):
+            weight = load(lanes, weights, at + panel * layout[layer, PANEL_SIZE])
+            total = fma(weight, load(lanes, nodes, deltas_at + panel * size), total)
+        store(target, target_at + source * len(lanes), simd.unit_sum(lanes, total))
+
+
+@inline
+def backward(lanes: Lanes, packed: Packed, nodes: Floats) -> None:
+    """Fill the deltas, after a forward pass. Those of padding lanes must be zero on entry, and stay so."""
+    layout = packed[0]
+    size, values_at, deltas_at = max(4, len(lanes)), VALUES * nodes.shape[1], DELTAS * nodes.shape[1]
+    one = simd.filled(simd.first_unit(lanes, load(lanes, nodes, 0)), 1.0)
+    store(nodes, deltas_at + layout[-1, NODES_AT], one)
+    for layer in range(len(layout) - 1, -1, -1):
+        for panel in range(layout[layer, PANELS]):
+            node = layout[layer, NODES_AT] + panel * size
+            field, value = load(lanes, nodes, node), load(lanes, nodes, values_at + node)
+            steepness = slope(layout[layer, SLOPE_CODE], field, value, layout[layer, LIVE] - panel * size)
+            store(nodes, deltas_at + node, steepness * load(lanes, nodes, deltas_at + node))
+        if layer:
+            pull_back(lanes, packed, nodes, layer, nodes, deltas_at + layout[layer - 1, NODES_AT])
+    if layout[0, SKIP_AT]:
+        store(nodes, deltas_at + layout[0, SKIP_AT], one)
+
+
+@kernel
+def evaluate_rows(packed: Packed, nodes: Floats, fields: Floats, outputs: Floats, values: Floats, deltas: Floats) -> None:
+    """From each row of one network's first-layer fields, fill the output, and the values and deltas if they have rows."""
+    width = nodes.shape[1]
+    for row in range(len(fields)):
+        outputs[row] = simd.lane(forward(SINGLE, packed, nodes, fields, row * fields.shape[1]), 0)
+        if len(values):
+            for node in range(0, width, 4):
+                store(values, row * width + node, load(SINGLE, nodes, VALUES * width + node))
+        if len(deltas):
+            backward(SINGLE, packed, nodes)
+            for node in range(0, width, 4):
+                store(deltas, row * width + node, load(SINGLE, nodes, DELTAS * width + node))
+
+
+@kernel
+def weight_derivatives(deltas: Floats, inputs: Floats, jacobian: Floats, at: int) -> None:
+    """Write each row's outer product of deltas and inputs, unit by unit, into `jacobian` from column `at`."""
+    count = inputs.shape[1]
+    for row in range(len(deltas)):
+        for unit in range(deltas.shape[1]):
+            column, delta = at + unit * count, deltas[row, unit]
+            for source in range(0, count - 3, 4):
+                store(jacobian, row * jacobian.shape[1] + column + source, load(SINGLE, inputs, row * count + source) * delta)
+            for source in range(count - count % 4, count):
+                jacobian[row, column + source] = inputs[row, source] * delta

@@ -1,0 +1,97 @@
+"""Tangent vectors of a sliding-window map. Each is itself a sliding window, so a step costs O(N) per vector.
+
+Vectors are the columns of `basis`, whose rows run oldest first. They are kept apart by Gaussian elimination, which
+preserves the same nested subspaces as a QR factorisation at a fraction of the cost.
+"""
+
+import math
+
+from lagloop.kernels import simd
+from lagloop.kernels.compiler import inline, kernel
+from lagloop.kernels.simd import SINGLE, TILE, fma, load, load_scalar, load_tile, store
+from lagloop.support.checks import Floats
+
+_EXTREME = 1e100
+
+
+@inline
+def _propagate(basis: Floats, gradients: Floats, first: int, steps: int) -> None:
+    """Append a row to `basis` for each step."""
+    lags, width = gradients.shape[1], basis.shape[1]
+    tiled = width - width % TILE
+    for column in range(0, tiled, TILE):
+        for step in range(steps):
+            newest, at = (lags + step - 1) * width + column, (first + step) * lags
+            total = simd.filled(load_tile(basis, 0), 0.0)
+            for lag in range(lags):
+                total = fma(load_tile(basis, newest - lag * width), load_scalar(gradients, at + lag), total)
+            store(basis, newest + width, total)
+    for step in range(steps):
+        for column in range(tiled, width, 4):
+            newest, at = (lags + step - 1) * width + column, (first + step) * lags
+            a = b = c = d = simd.filled(load(SINGLE, basis, 0), 0.0)  # four sums, so that none waits for the last
+            for lag in range(lags - 1, lags % 4, -4):
+                a = fma(load(SINGLE, basis, newest - lag * width), load_scalar(gradients, at + lag), a)
+                b = fma(load(SINGLE, basis, newest - (lag - 1) * width), load_scalar(gradients, at + lag - 1), b)
+                c = fma(load(SINGLE, basis, newest - (lag - 2) * width), load_scalar(gradients, at + lag - 2), c)
+                d = fma(load(SINGLE, basis, newest - (lag - 3) * width), load_scalar(gradients, at + lag - 3), d)
+            for lag in range(lags % 4):
+                a = fma(load(SINGLE, basis, newest - lag * width), load_scalar(gradients, at + lag), a)
+            store(basis, newest + width, (a + b) + (c + d))
+
+
+@inline
+def _eliminate(vectors: Floats, pivots: Floats) -> float:
+    """Reduce each row of `vectors` by those before it and scale its largest entry to 1. Return the worst cancellation."""
+    size, worst = vectors.shape[1], 1.0
+    for index in range(len(pivots)):
+        before, at = 0.0, index * size
+        for entry in range(size):
+            before = max(before, abs(vectors[index, entry]))
+        for earlier in range(index):
+            factor = -vectors[index, int(pivots[earlier, 1])]
+            for entry in range(0, size, 4):
+                store(vectors, at + entry, fma(load(SINGLE, vectors, earlier * size + entry), factor, load(SINGLE, vectors, at + entry)))
+        largest = 0
+        for entry in range(size):
+            if abs(vectors[index, entry]) > abs(vectors[index, largest]):
+                largest = entry
+        pivot = vectors[index, largest]
+        pivots[index, 0], pivots[index, 1] = abs(pivot), largest
+        if pivot != 0.0:
+            for entry in range(size):
+                vectors[index, entry] /= pivot
+        worst = max(worst, before / abs(pivot)) if 1 / _EXTREME < abs(pivot) < _EXTREME else math.inf
+    return worst
+
+
+@kernel
+def grow_tangents(gradients: Floats, basis: Floats, vectors: Floats, pivots: Floats, growth: Floats, interval: int) -> int:
+    """Carry `basis` along the rows of `gradients` (lag 1 first), adding each vector's log growth to `growth`.
+
+    Return the interval between eliminations, which follows the spread of the growth rates. `vectors` and `pivots`
+    are scratch space, and the rows of `basis` after the window bound the interval.
+    """
+    lags, done = gradients.shape[1], 0
+    # The cancellation to aim for between eliminations. For few vectors they are cheap, so more digits are kept.
+    aim = 1e3 if len(growth) <= 16 else 1e7
+    while done < len(gradients):
+        steps = min(interval, len(gradients) - done)
+        _propagate(basis, gradients, done, steps)
+        for index in range(len(growth)):
+            for lag in range(lags):
+                vectors[index, lag] = basis[steps + lag, index]
+        cancellation = _eliminate(vectors, pivots)
+        if not cancellation < 1e3 * aim and steps > 1:
+            interval = steps // 2
+            continue
+        for index in range(len(growth)):
+            growth[index] += math.log(pivots[index, 0])
+            for lag in range(lags):
+                basis[lag, index] = vectors[index, lag]
+        if cancellation > aim:
+            interval = max(1, steps * 3 // 4)
+        elif steps == interval:
+            interval = min(interval + 1 + interval // 4, len(basis) - lags)
+        done += steps
+    return interval

@@ -1,0 +1,1 @@
+"""Training rules, and measures of what a student has learned."""

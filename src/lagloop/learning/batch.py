@@ -1,0 +1,130 @@
+"""Learning from all windows at once. Networks here have their gains folded in."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lagloop.kernels.activations import BUILTINS
+from lagloop.learning.least_squares import LevenbergMarquardt, Problem, solve_normal
+from lagloop.network.derivatives import evaluate_fields, predict
+from lagloop.network.network import Network
+from lagloop.network.parameters import parameter_jacobian, parameter_layers, with_parameters
+from lagloop.support.checks import Floats
+
+ROUNDING = 1e-14  # the noise of exact float64 data, with a margin
+FAILED = 0.1  # a fit that leaves this share of the variance has not found the rule, or there is none
+
+
+class Sensitivity(NamedTuple):
+    """How the fitted outputs respond to the parameters, in units of their typical sizes."""
+
+    strengths: Floats  # singular values of the Jacobian, largest first
+    directions: Floats  # as rows
+    noise: float
+
+    @property
+    def determined(self) -> Floats:
+        """Per direction, from 0 to 1: how much the data, rather than the prior, fix it."""
+        return self.strengths**2 / (self.strengths**2 + self.noise**2)
+
+
+def typical_sizes(network: Network) -> Floats:
+    """The prior standard deviation of each parameter: what gives its unit a field of about 2."""
+    inputs = np.array([network.lags, *network.hidden, network.lags])
+    return np.asarray(2 / np.sqrt(inputs[parameter_layers(network)]))
+
+
+def noise_level(network: Network, problem: Problem) -> float:
+    residuals = problem.targets - predict(network, problem.inputs)
+    freedom = max(len(residuals) - len(parameter_layers(network)), len(residuals) / 4)
+    return max(float(np.sqrt(residuals @ residuals / freedom)), ROUNDING * float(np.abs(problem.targets).max()), 1e-150)
+
+
+def sensitivity(network: Network, problem: Problem) -> Sensitivity:
+    sizes = typical_sizes(network)
+    jacobian = parameter_jacobian(network, problem.inputs)[1][:, : len(sizes)] * sizes
+    _, strengths, directions = np.linalg.svd(np.linalg.qr(jacobian, mode="r"))
+    return Sensitivity(np.pad(strengths, (0, len(sizes) - len(strengths))), directions, noise_level(network, problem))
+
+
+def is_invertible(network: Network) -> bool:
+    activation = network.activation[0]
+    plain = not network.hidden and network.skip is None
+    return plain and isinstance(activation, str) and BUILTINS[activation].inverse is not None
+
+
+def invert(network: Network, problem: Problem) -> Network:
+    """Solve a monotonic perceptron's linear equations, leaving at zero the directions that noise would decide."""
+    inverse = BUILTINS[str(network.activation[0])].inverse
+    assert inverse is not None
+    with np.errstate(divide="ignore", invalid="ignore"):
+        fields = inverse(problem.targets)
+    outputs, _, (slopes,) = evaluate_fields(network, np.nan_to_num(fields, posinf=0.0, neginf=0.0)[:, None])
+    # Weighting by the slope keeps saturated values, which say little about their fields, from counting much.
+    weights = slopes[:, 0] * np.isclose(outputs, problem.targets)
+    columns = np.column_stack([problem.inputs, np.ones((len(fields), bool(network.biases)))])
+    sizes, wanted = typical_sizes(network), np.where(weights > 0, fields, 0.0) * weights
+    left, strengths, right = np.linalg.svd(columns * sizes * weights[:, None], full_matrices=False)
+    projections = wanted @ left
+    noise = np.linalg.norm(wanted - left @ projections) / np.sqrt(max(len(wanted) - len(sizes), 1))
+    noise = max(float(noise), ROUNDING * float(np.abs(problem.targets).max()), 1e-150)
+    return with_parameters(network, sizes * ((strengths * projections / (strengths**2 + noise**2)) @ right))
+
+
+def descend(start: Network, problem: Problem, anchor: float | Floats = 0.0, iterations: int = 120) -> Network:
+    """Levenberg-Marquardt, with a decay that follows the noise down as the fit improves."""
+    solver, sizes = LevenbergMarquardt(start, 0.0, anchor), typical_sizes(start)
+    noise = min(noise_level(start, problem), float(problem.targets.std()))
+    for _ in range(iterations // 5):
+        solver.decay = (noise / sizes) ** 2
+        settled = solver.run(problem, 5, tolerance=1e-4)
+        noise, before = noise_level(solver.network, problem), noise
+        if settled and noise > 0.9 * before:
+            break
+    return solver.network
+
+
+def _sine_starts(network: Network, problem: Problem) -> Iterator[Network]:
+    """Starts for a sin perceptron, by continuation from a blurred model.
+
+    While the weights are only roughly known, the best prediction is the sine of their field, shrunk towards zero.
+    So the linear fit's direction is stretched to each plausible length and refined with a free amplitude.
+    """
+    linear = solve_normal(problem.inputs.T @ problem.inputs, problem.targets @ problem.inputs, np.full(network.lags, 1e-3))
+    field = problem.inputs @ linear
+    scales = np.geomspace(0.5, 6.0, 9) / (field.std() or 1.0)
+    blurred = np.sin(np.outer(scales, field))
+    for scale in scales[np.argsort(-np.abs(blurred @ problem.targets) / np.sqrt((blurred**2).sum(axis=1) + 1e-300))]:
+        solver = LevenbergMarquardt(Network([scale * linear, [1.0]], activation=["sin", "linear"]), 1e-6)
+        solver.run(problem, 40, tolerance=1e-4)
+        weights, amplitude = solver.network.weights
+        yield network.replace(weights=weights * np.sign(amplitude))
+
+
+def starts_for(network: Network, problem: Problem, random: np.random.Generator) -> Iterator[Network]:
+    if is_invertible(network):
+        yield invert(network, problem)
+        return
+    yield network
+    if network.activation == ("sin",):
+        yield from _sine_starts(network, problem)
+    sizes = typical_sizes(network)
+    while True:
+        yield with_parameters(network, random.uniform(0.2, 1.0) * sizes * random.standard_normal(len(sizes)))
+
+
+def learn_batch(network: Network, problem: Problem, restarts: int, random: np.random.Generator) -> Network:
+    """The best fit over restarts. They end early once the fit is exact, or a good one has been reached twice."""
+    best, least = network, np.inf
+    for _, start in zip(range(1 + restarts), starts_for(network, problem, random)):
+        # Normal equations would lose the digits that inversion keeps, so exact data are left as they are solved.
+        exact = is_invertible(network) and noise_level(start, problem) < 1e-6 * problem.targets.std()
+        fitted = start if exact else descend(start, problem)
+        noise = noise_level(fitted, problem)
+        repeated = abs(noise - least) < 0.01 * noise and noise**2 < FAILED * problem.targets.var()
+        if noise < least:
+            best, least = fitted, noise
+        if repeated or least < 1e-6 * problem.targets.std():
+            break
+    return best

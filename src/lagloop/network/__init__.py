@@ -1,0 +1,1 @@
+"""The Network value, its builders, its derivatives and its file format."""

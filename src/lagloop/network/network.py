@@ -1,0 +1,192 @@
+"""The Network value."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lagloop.network.activation import Activation, as_activation, is_pair
+from lagloop.support.checks import Floats, finite_array
+from lagloop.support.errors import InputError
+
+Derived = TypeVar("Derived")
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Network:
+    """A sliding-window network: it reads the last `lags` values of a series and outputs the next.
+
+    Layer l computes ``activation[l](gains[l] * weights[l] @ x + biases[l])``. Networks are immutable, and equal
+    when their parameters are.
+
+    Parameters
+    ----------
+    weights
+        One matrix per layer, with a row per unit. Column 0 of the first is lag 1, and the last has one row.
+        A perceptron is one matrix, or one vector.
+    gains
+        One number, or one per layer.
+    activation
+        One, or one per layer, of "tanh", "sin", "sign" (with sign(0) = +1), "arctan", "linear" or an `Activation`.
+    biases
+        One entry per layer: a value per unit, a single value, or None.
+    skip
+        Weights of a linear function of the window that is added to the output, lag 1 first.
+
+    Examples
+    --------
+    >>> Network([np.ones((3, 100)), [[1, 0.95, 0.9]]], gains=0.16)
+    Network(100:3:1, gains=(0.16, 0.16), activation=(tanh, tanh))
+    """
+
+    weights: tuple[Floats, ...]
+    gains: tuple[float, ...]
+    activation: tuple[str | Activation, ...]
+    biases: tuple[Floats, ...] | None
+    skip: Floats | None
+
+    def __init__(
+        self,
+        weights: ArrayLike | Sequence[ArrayLike],
+        *,
+        gains: ArrayLike = 1.0,
+        activation: Any = "tanh",
+        biases: Any = None,
+        skip: ArrayLike | None = None,
+    ) -> None:
+        matrices = _matrices(weights)
+        depth, lags = len(matrices), matrices[0].shape[1]
+        each_gain = np.ravel(finite_array(gains, "gains")).tolist()
+        several = isinstance(activation, tuple | list) and not is_pair(activation)
+        each_activation = [as_activation(one) for one in (activation if several else [activation])]
+        vars(self).update(
+            weights=matrices,
+            gains=_per_layer(each_gain, depth, "gains"),
+            activation=_per_layer(each_activation, depth, "activation"),
+            biases=None if biases is None else _biases(biases, matrices),
+            skip=None if skip is None else _row(skip, lags, "skip", "lag"),
+            _derived={},
+        )
+
+    @property
+    def lags(self) -> int:
+        """The length of the window, N."""
+        return int(self.weights[0].shape[1])
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        """The widths of the hidden layers; empty for a perceptron."""
+        return tuple(len(matrix) for matrix in self.weights[:-1])
+
+    @property
+    def architecture(self) -> str:
+        """The shape as the papers write it, such as "100:3:1"."""
+        return ":".join(map(str, (self.lags, *self.hidden, 1)))
+
+    def replace(self, **changes: Any) -> "Network":
+        """A copy with some of the constructor's arguments changed."""
+        return Network(**(self._arguments() | changes))
+
+    def save(self, path: Any) -> None:
+        """Write the network to a file that `lagloop.load` reads."""
+        from lagloop.network.archive import save_network
+
+        save_network(self, path)
+
+    def derived(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
+        """Remember something computed from this network, such as its packed form."""
+        known: dict[Hashable, Derived] = vars(self)["_derived"]
+        if key not in known:
+            known[key] = compute()
+        return known[key]
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("weights", "gains", "activation", "biases", "skip")}
+
+    def _key(self) -> Hashable:
+        arrays = (*self.weights, *(self.biases or ()), *(() if self.skip is None else (self.skip,)))
+        contents = tuple((array + 0.0).tobytes() for array in arrays)  # adding zero makes -0.0 equal to 0.0
+        return self.architecture, self.gains, self.activation, self.skip is None, contents
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._arguments()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Network.__init__(self, **state)
+
+    def __repr__(self) -> str:
+        gains = ", ".join(f"{gain:.6g}" for gain in self.gains)
+        names = ", ".join(one if isinstance(one, str) else "custom" for one in self.activation)
+        extras = "".join(f", with {name}" for name in ("biases", "skip") if getattr(self, name) is not None)
+        return f"Network({self.architecture}, gains=({gains}), activation=({names}){extras})"
+
+
+def as_network(given: Any) -> Network:
+    if not isinstance(given, Network):
+        raise InputError(f"Expected a Network, not {type(given).__name__}.")
+    return given
+
+
+def as_networks(given: Any) -> list[Network]:
+    """One network or several, as a list."""
+    networks = [as_network(one) for one in (given if np.iterable(given) else [given])]
+    if not networks:
+        raise InputError("Expected at least one Network, but the list is empty.")
+    for other in networks:
+        if other is not networks[0] and other.architecture != networks[0].architecture:
+            shapes = f"{networks[0].architecture} and {other.architecture}"
+            raise InputError(f"Networks that run together must have the same shape, but these are {shapes}.")
+    return networks
+
+
+def _frozen(array: Floats) -> Floats:
+    # An array over bytes cannot be made writeable again.
+    return np.frombuffer(array.tobytes()).reshape(array.shape)
+
+
+def _matrices(weights: Any) -> tuple[Floats, ...]:
+    layered = isinstance(weights, tuple | list) and len(weights) > 0 and not np.isscalar(weights[0])
+    matrices: list[Floats] = []
+    for layer, given in enumerate(weights if layered else [weights]):
+        matrix = np.atleast_2d(finite_array(given, f"The weights of layer {layer}"))
+        if matrix.ndim != 2 or matrix.size == 0:
+            raise InputError(f"The weights of layer {layer} must be a non-empty matrix, not of shape {matrix.shape}.")
+        if matrices and matrix.shape[1] != len(matrices[-1]):
+            raise InputError(
+                f"The weights of layer {layer} must have {len(matrices[-1])} columns, one per unit of the layer "
+                f"before, but have {matrix.shape[1]}."
+            )
+        matrices.append(_frozen(matrix))
+    if len(matrices[-1]) != 1:
+        raise InputError(f"The last layer must have 1 row, for the output, but has {len(matrices[-1])}.")
+    return tuple(matrices)
+
+
+def _per_layer(values: list[Any], depth: int, name: str) -> tuple[Any, ...]:
+    if len(values) not in (1, depth):
+        raise InputError(f"{name} must be one value or one per layer ({depth}), but {len(values)} were given.")
+    return tuple(values * (depth // len(values)))
+
+
+def _row(given: Any, length: int, name: str, per: str) -> Floats:
+    row = finite_array(given, name).ravel()
+    if row.size != length:
+        raise InputError(f"{name} must have {length} values, one per {per}, but has {row.size}.")
+    return _frozen(row)
+
+
+def _biases(biases: Any, matrices: tuple[Floats, ...]) -> tuple[Floats, ...]:
+    rows = []
+    for layer, given in enumerate(_per_layer(list(biases) if np.iterable(biases) else [biases], len(matrices), "biases")):
+        units = len(matrices[layer])
+        row = [0.0 if given is None else given] * units if given is None or np.isscalar(given) else given
+        rows.append(_row(row, units, f"The bias of layer {layer}", "unit"))
+    return tuple(rows)

@@ -1,0 +1,1 @@
+"""Plumbing that every layer uses: errors, argument checks, result records, threads and progress."""

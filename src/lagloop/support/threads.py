@@ -1,0 +1,88 @@
+"""Running work on every core. The kernels release the GIL, so plain threads suffice, and they survive a fork."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from lagloop.support.checks import whole_number
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def checkpoint() -> None:
+    """End this worker's job if the call that it serves was interrupted. Long loops call this often."""
+    stop = _stop.get()
+    if stop is not None and stop.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Keep `map_threads` serial inside, for work that is already spread over the cores."""
+    token = _stop.set(_stop.get() or threading.Event())
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+def map_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> list[Result]:
+    """Return `job` of each item, in order. Calls made from inside a job stay on its thread."""
+    items = list(items)
+    threads = core_count() if threads is None else whole_number(threads, "threads", 1)
+    if min(threads, len(items)) <= 1 or _stop.get() is not None:
+        with on_one_core():
+            return [job(item) for item in items]
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=_stop.set, initargs=(stop,))
+    try:
+        futures = [pool.submit(job, item) for item in items]
+        # Waiting in short spells lets Ctrl-C through on every platform, and in notebooks.
+        for future in futures:
+            while not wait([future], timeout=0.05).done:
+                pass
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+@functools.cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  SciPy's own BLAS must be loaded to be found.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, so that results do not depend on the number of cores.
+
+    The setting is process-wide. Limits are undone newest first, whichever caller leaves, so overlapping
+    calls restore it correctly.
+    """
+    with _blas_lock:
+        _blas_limits.append(_blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()

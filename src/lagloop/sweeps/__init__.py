@@ -1,0 +1,1 @@
+"""Measuring something on every cell of a grid, on any executor, with nothing lost."""

@@ -1,0 +1,70 @@
+"""Handing tasks to whichever executor the caller brings."""
+
+import functools
+import os
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from lagloop.support.errors import InputError
+from lagloop.support.threads import core_count, on_one_core
+
+Key = TypeVar("Key")
+
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def _run_alone(folder: str | None, job: Callable[..., Any], *arguments: Any) -> Any:
+    if folder is not None:  # local workers outlive a call, and must see relative paths as the caller now does
+        os.chdir(folder)
+    with on_one_core():
+        return job(*arguments)
+
+
+class Workers:
+    """A concurrent.futures executor or a Dask client; by default, a process on each local core."""
+
+    def __init__(self, executor: Any) -> None:
+        self._folder = None
+        if executor is None:
+            from loky import get_reusable_executor
+
+            executor, self._folder = get_reusable_executor(core_count(), timeout=10, env=_ONE_THREAD), os.getcwd()
+        if hasattr(executor, "scheduler_info"):
+            self._submit: Any = functools.partial(executor.submit, pure=False)  # Dask would merge equal calls
+            self.count = max(sum(executor.nthreads().values()), 1)
+        elif isinstance(executor, Executor):
+            self._submit, self.count = executor.submit, getattr(executor, "_max_workers", core_count())
+        else:
+            raise InputError(f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}.")
+        self._executor = executor
+
+    def completed(self, job: Callable[..., Any], tasks: Iterable[tuple[Key, Any]]) -> Iterator[tuple[Key, Any]]:
+        """Yield each task's key with `job` of its argument, as they finish. Tasks are drawn only as room frees up."""
+        running: dict[Future[Any], Key] = {}
+        finished: SimpleQueue[Future[Any]] = SimpleQueue()
+
+        def take() -> tuple[Key, Any]:
+            future = finished.get()
+            return running.pop(future), future.result()
+
+        try:
+            for key, argument in tasks:
+                running[future := self._submit(_run_alone, self._folder, job, argument)] = key
+                future.add_done_callback(finished.put)
+                if len(running) >= 2 * self.count:
+                    yield take()
+            while running:
+                yield take()
+        except pickle.PicklingError as error:
+            raise InputError("The work cannot be sent to other processes; pass a ThreadPoolExecutor.") from error
+        except BrokenExecutor as error:
+            raise OSError("A worker died. With a store, the same call continues where this one stopped.") from error
+        finally:
+            if running and self._folder:
+                self._executor.shutdown(wait=False, kill_workers=True)
+            else:
+                for future in running:
+                    future.cancel()

@@ -1,0 +1,157 @@
+"""`sweep`: a measure over every cell of a grid."""
+
+import functools
+import json
+import math
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lagloop.support.checks import whole_number
+from lagloop.support.errors import InputError
+from lagloop.support.progress import progress_bar
+from lagloop.sweeps.cells import measure_cells
+from lagloop.sweeps.executors import Workers
+from lagloop.sweeps.fingerprints import fingerprint
+
+if TYPE_CHECKING:
+    import xarray
+
+MOST_CELLS = 100_000_000
+_TASK_SECONDS = 0.5  # long enough to hide the cost of a task, short enough that little is lost with one
+_LARGEST_TASK = 16_384
+
+
+def sweep(
+    measure: Callable[..., Any],
+    grid: Mapping[str, Any],
+    *,
+    executor: Any = None,
+    store: str | os.PathLike[str] | None = None,
+    batch: int | None = None,
+    progress: bool | None = None,
+) -> "xarray.Dataset":
+    """Call ``measure(**cell)`` on every cell of a grid, in parallel.
+
+    Parameters
+    ----------
+    measure
+        Returns a dict of numbers, labels or arrays. None is a missing value, and short arrays are padded with NaN.
+    grid
+        The values of each argument.
+    executor
+        Any concurrent.futures executor or dask.distributed Client; by default a process per local core. It does not
+        affect the result.
+    store
+        A folder to which results go as they arrive. The same call then does only what is missing.
+    batch
+        If given, `measure` takes a list of up to this many cells, each a dict, and returns a list of results.
+        Batches always hold the same cells.
+    progress
+        Show a progress bar; by default, on a terminal.
+
+    Returns
+    -------
+    xarray.Dataset
+        The results with the grid as coordinates, and each cell's `status`, "ok" or "failed", and error `message`.
+        Failures are counted in a warning and in ``attrs["failures"]``.
+
+    Examples
+    --------
+    >>> sweep(lambda a, b: {"product": a * b}, {"a": [1, 2], "b": [10, 20]})["product"].values
+    array([[10, 20],
+           [20, 40]])
+    """
+    from lagloop.sweeps.store import writing
+
+    if not callable(measure):
+        raise InputError(f"The measure must be a function, not {measure!r}.")
+    axes = _axes(grid)
+    unit = 1 if batch is None else whole_number(batch, "batch", 1, _LARGEST_TASK)
+    with writing(None if store is None else Path(store), _settings(measure, axes, batch, store is not None)) as results:
+        missing = results.statuses() == 0
+        if missing.any():
+            workers, pace = Workers(executor), _Pace(unit)
+            tasks = ((cells, _arguments(axes, cells)) for cells in pace.runs(missing, workers.count))
+            with progress_bar("Sweeping", int(missing.sum()), progress) as advance:
+                for cells, measured in workers.completed(functools.partial(measure_cells, measure, batch), tasks):
+                    results.write(cells, measured)
+                    pace.observe(len(measured.messages), measured.seconds)
+                    advance(len(measured.messages))
+        dataset = results.dataset({name: _coordinate(values) for name, values in axes.items()})
+    if failures := dataset.attrs["failures"]:
+        first = next(message for message in dataset["message"].values.ravel() if message)
+        warnings.warn(f"{failures} of {missing.size} cells failed, the first with {first}", RuntimeWarning, stacklevel=2)
+    return dataset
+
+
+def load_sweep(store: str | os.PathLike[str]) -> "xarray.Dataset":
+    """What a store holds so far, without its measure. Cells still to do have the status "pending"."""
+    from lagloop.sweeps.store import open_store
+
+    results = open_store(Path(store), read_only=True)
+    return results.dataset(results.settings["grid"])
+
+
+def _axes(grid: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    if not isinstance(grid, Mapping) or not grid:
+        raise InputError("The grid must be a dict that gives the values of at least one argument.")
+    for name, values in grid.items():
+        if not isinstance(name, str) or name in ("status", "message"):
+            raise InputError(f"The grid cannot have an argument called {name!r}.")
+        if isinstance(values, str | set) or not np.iterable(values) or not hasattr(values, "__len__") or not len(values):
+            raise InputError(f"The grid's {name!r} must be a list, range or array of at least one value.")
+    if (count := math.prod(map(len, grid.values()))) > MOST_CELLS:
+        raise InputError(f"The grid has {count:,} cells; the limit is {MOST_CELLS:,}.")
+    lists = {name: values.tolist() if isinstance(values, np.ndarray) and values.ndim == 1 else values for name, values in grid.items()}
+    return {name: np.fromiter(values, dtype=object, count=len(values)) for name, values in lists.items()}
+
+
+def _coordinate(values: np.ndarray) -> np.ndarray:
+    """Numbers or text as they are, and anything else by its repr."""
+    types = set(map(type, values))
+    if types == {str} or all(issubclass(kind, int | float | np.integer | np.floating) for kind in types):
+        return np.array(values.tolist())
+    return np.array([value if isinstance(value, str) else repr(value) for value in values])
+
+
+def _settings(measure: Callable[..., Any], axes: dict[str, np.ndarray], batch: int | None, stored: bool) -> dict[str, Any]:
+    function, bound = (measure.func, measure.keywords) if isinstance(measure, functools.partial) else (measure, {})
+    coordinates = {name: _coordinate(values) for name, values in axes.items()}
+    identity = [(name, axes[name] if labels.dtype.kind == "U" else labels) for name, labels in coordinates.items()]
+    return {
+        "measure": getattr(function, "__name__", type(function).__name__),
+        "settings": json.dumps(bound, default=repr),
+        "grid": {name: labels.tolist() if stored else [0] * len(labels) for name, labels in coordinates.items()},
+        "fingerprints": {"grid": fingerprint(identity), "measure": fingerprint([measure, batch])} if stored else {},
+    }
+
+
+def _arguments(axes: dict[str, np.ndarray], cells: slice) -> dict[str, list[Any]]:
+    indices = np.unravel_index(np.arange(cells.start, cells.stop), tuple(map(len, axes.values())))
+    return {name: values[index].tolist() for (name, values), index in zip(axes.items(), indices)}
+
+
+class _Pace:
+    """Cuts the missing cells into tasks, which grow until each takes about half a second."""
+
+    def __init__(self, unit: int) -> None:
+        self.unit, self.size = unit, 1.0
+
+    def observe(self, cells: int, seconds: float) -> None:
+        self.size = min(8 * cells, cells * _TASK_SECONDS / (seconds + 1e-9), _LARGEST_TASK)
+
+    def runs(self, missing: np.ndarray, workers: int) -> Iterator[slice]:
+        left = int(missing.sum())
+        for start, stop in np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).tolist():
+            start -= start % self.unit
+            while start < stop:
+                # Tasks shrink towards the end, so that the workers finish together.
+                size = max(int(min(self.size, max(left / (2 * workers), self.size / 8)) // self.unit), 1) * self.unit
+                end = min(start + size, stop + -stop % self.unit, len(missing))
+                yield slice(start, end)
+                left, start = left - (end - start), end

@@ -1,0 +1,63 @@
+"""Whether a stationary state is stable, by Nyquist's criterion."""
+
+import numpy as np
+import scipy.fft
+
+from lagloop.network.network import Network
+from lagloop.support.checks import Floats
+from lagloop.theory.balance import Lines, first_layer, run_pass
+from lagloop.theory.response import Complexes, in_phase, is_real_mode, response
+
+_BAND = 0.95  # bins around one of several lines within which a disturbance counts as its sideband
+_PER_BIN = 16
+
+
+def other_modes(network: Network, lines: Lines, beyond: float = 0.5) -> tuple[Floats, Floats]:
+    """The frequencies of modes `beyond` bins from all running ones, and their loop gains, largest first."""
+    weights = first_layer(network)
+    deltas = run_pass(network, lines, response(weights, lines.frequencies)).deltas
+    frequencies, gains = in_phase(deltas.mean(axis=0) @ weights, len(lines.base) + 2)
+    apart = np.abs(frequencies[:, None] - lines.base).min(axis=1) * network.lags > beyond
+    return frequencies[apart], gains[apart]
+
+
+def is_stable(network: Network, lines: Lines) -> bool:
+    both_signs = np.unique(np.round(np.concatenate([lines.base, -lines.base]) % 1, 12))
+    band = np.diff(both_signs, append=both_signs[0] + 1).min() * network.lags / 2
+    # A lone line's sidebands pair up at any offset, so for it the determinant holds over the whole gap.
+    band = band if len(lines.base) == 1 else min(band, _BAND)
+    return not (other_modes(network, lines, band)[1] > 1).any() and not _sidebands_grow(network, lines, band)
+
+
+def _sidebands_grow(network: Network, lines: Lines, band: float) -> bool:
+    """Whether a disturbance of the running lines' amplitudes and phases grows.
+
+    It puts sidebands on every line, which the network mixes through the varying slopes of its units. The loop is
+    unstable if its characteristic determinant winds round zero as the sidebands' offset sweeps the band.
+    """
+    count = len(lines.base)
+    deltas = run_pass(network, lines, response(first_layer(network), lines.frequencies)).deltas
+    frequencies, coefficients = lines.frequencies[:count], lines.coefficients[:count]
+    mirrored = ~is_real_mode(frequencies)
+    waves = np.hstack([lines.waves[:, :count], lines.waves[:, :count][:, mirrored].conj()])
+    signed = np.concatenate([frequencies, -frequencies[mirrored]])
+    mixing = np.array([(waves.conj().T * delta) @ waves for delta in deltas.T]) / len(waves)
+    lag = np.arange(1, network.lags + 1)
+    carried = (first_layer(network)[:, None, :] * np.exp(-2j * np.pi * np.outer(signed, lag))).reshape(-1, network.lags)
+
+    def loop(responses: Complexes) -> Complexes:
+        return np.asarray(np.einsum("upq,uqo->opq", mixing, responses.reshape(len(mixing), len(signed), -1)))
+
+    # On a torus a shift of phase is neutral. The contour passes just beside that root, by more than its error.
+    margin = 1e-8
+    if not lines.periodic:
+        shifts = np.vstack([np.diag(coefficients), -np.diag(coefficients.conj())]) / np.abs(coefficients)
+        margin = float(np.clip(2 * np.abs(loop(carried.sum(axis=1))[0] @ shifts - shifts).max(), 1e-6, 0.01))
+    # The determinant at opposite offsets is conjugate, so half the band suffices.
+    close = np.append(0.0, np.geomspace(margin / 8, 0.8 / _PER_BIN, 30)) - 1j * margin
+    damped = np.pad(carried * np.exp(-2 * np.pi * margin * lag / network.lags), ((0, 0), (1, 0)))
+    further = scipy.fft.fft(damped, _PER_BIN * network.lags)[:, 1 : 1 + int(band * _PER_BIN)]
+    matrices = np.eye(len(signed)) - loop(np.hstack([response(carried, close / network.lags), further]))
+    phases = np.unwrap(np.angle(np.linalg.det(matrices)))
+    closing = np.angle(np.linalg.eigvals(matrices[-1])).sum()
+    return bool(abs(phases[-1] - phases[0] - closing) > np.pi / 2)

@@ -1,0 +1,70 @@
+import naive
+import numpy as np
+import pytest
+from reference import CASES, cases_with, network_of, start_of
+
+import lagloop as ll
+
+
+@cases_with("attractor_dimension")
+def test_reference_dimensions(case):
+    found, dimension = ll.attractor(network_of(case), start=start_of(case)), case["expected"]["attractor_dimension"]
+    assert (found.regime, found.dimension) == ("quasiperiodic" if dimension else "periodic", dimension)
+    assert found.period == (None if dimension else case["network"]["N"])
+
+
+@cases_with("chaotic")
+def test_reference_chaos(case):
+    found = ll.attractor(network_of(case), start=start_of(case))
+    assert found.regime == "chaotic"
+    assert found.dimension == pytest.approx(case["expected"]["kaplan_yorke"]["value"], rel=0.1)
+
+
+@pytest.mark.parametrize(("name", "dimensions"), [("fig7_first_gain_only", [1, 1, 1]), ("fig11_equal_gains", [2, 2])])
+def test_each_unit_has_its_own_dimension(name, dimensions):
+    assert [unit.dimension for unit in ll.attractor(network_of(CASES[name]), start=start_of(CASES[name])).units] == dimensions
+
+
+@pytest.mark.parametrize(
+    ("weights", "activation", "regime", "period"),
+    [
+        ([0.5], "tanh", "constant", 1),
+        ([1.5], "tanh", "constant", 1),
+        ([-1.5], "tanh", "periodic", 2),
+        ([0, -1], "linear", "periodic", 4),
+        ([2 * np.cos(0.7), -1], "linear", "quasiperiodic", None),
+        ([0, 0, -1], "sign", "periodic", 6),
+        ([2.0], "linear", "diverged", None),
+    ],
+)
+def test_simple_maps(weights, activation, regime, period):
+    found = ll.attractor(ll.Network(weights, activation=activation), start=np.ones(len(weights)))
+    assert (found.regime, found.period) == (regime, period)
+
+
+def test_a_slow_decay_is_unknown_within_a_small_budget():
+    assert ll.attractor(ll.Network([1.0]), start=[0.5], budget=10_000).regime == "unknown"
+
+
+def test_phases_of_one_cycle_are_one_attractor_but_mirror_images_are_two():
+    starts = [np.sin(0.7 * np.arange(2) + phase) for phase in (0, 1, 2.5)]
+    assert len(ll.attractors(ll.Network([2 * np.cos(0.7), -1], activation="linear"), starts=starts)) == 1
+    assert [found.share for found in ll.attractors(ll.Network([1.5]), starts=[[0.5], [-0.5]])] == [0.5, 0.5]
+
+
+def test_coexisting_tori_are_told_apart():
+    cases = CASES["fig12_equal_gains"], CASES["fig12_coexisting_two_torus"]
+    found = ll.attractors(network_of(cases[0]), starts=[start_of(cases[0]), -start_of(cases[0]), start_of(cases[1])])
+    assert [(one.dimension, one.share) for one in found] == [(1, 2 / 3), (2, 1 / 3)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_cycles_match_a_naive_search(seed):
+    network = ll.random_network(5 + 5 * seed, activation="sign", rng=seed)
+    start = np.random.default_rng(seed).uniform(-1, 1, network.lags)
+    found = ll.cycle(network, start=start)
+    assert (found.transient, found.period) == naive.cycle(network, start)
+
+
+def test_the_cycle_search_says_when_its_budget_ends():
+    assert ll.cycle(ll.Network([0, 0, -1], activation="sign"), start=[1, 1, 1], budget=5).status == "budget exhausted"

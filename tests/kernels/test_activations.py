@@ -1,0 +1,47 @@
+import mpmath
+import numpy as np
+import pytest
+
+import lagloop as ll
+from lagloop.network.derivatives import evaluate_fields
+
+EXACT = {"tanh": mpmath.tanh, "sin": mpmath.sin, "arctan": mpmath.atan}
+
+
+def apply(name, values):
+    found = evaluate_fields(ll.Network([1.0], activation=name), np.asarray(values, float)[:, None])
+    return found.outputs, found.deltas[0][:, 0]
+
+
+def hard_points():
+    random = np.random.default_rng(0)
+    turns = np.pi / 2 * np.round(10 ** random.uniform(0, 10, 1500))
+    joins = np.log(2) / 4 * np.arange(1, 9).repeat(300) + random.normal(0, 0.01, 2400)
+    sizes = [10 ** random.uniform(-323, 308, 1500), random.uniform(0, 25, 3000), turns, joins, [5e-324, 1.79e308, 20, 1e9]]
+    return np.concatenate(sizes) * random.choice([-1, 1], 8404)
+
+
+def ulps(found, function, points):
+    with mpmath.workprec(120):
+        exact = [function(mpmath.mpf(point)) for point in points]
+        return max(abs(value - true) / np.spacing(abs(float(true))) for value, true in zip(found.tolist(), exact))
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_within_four_ulp_over_the_whole_range(name):
+    assert ulps(apply(name, hard_points())[0], EXACT[name], hard_points()) <= 4
+
+
+def test_the_slope_of_sin_is_within_four_ulp():
+    assert ulps(apply("sin", hard_points())[1], mpmath.cos, hard_points()) <= 4
+
+
+@pytest.mark.parametrize("name", [*EXACT, "sign", "linear"])
+def test_nan_passes_on(name):
+    assert np.isnan(apply(name, [np.nan, -np.nan])[0]).all()
+
+
+def test_special_values():
+    assert apply("tanh", [np.inf, -np.inf, 0])[0].tolist() == [1, -1, 0]
+    assert apply("sign", [0.0, -0.0, -5e-324, 3, -np.inf])[0].tolist() == [1, 1, -1, 1, -1]
+    assert np.isnan(apply("sin", [np.inf])[0]).all()

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from reference import CASES, assert_matches, cases_with, network_of
+
+import lagloop as ll
+from lagloop import theory
+
+
+def stable_amplitudes(network, **options):
+    return [np.linalg.norm(state.amplitudes, axis=1) for state in theory.solve(network, **options) if state.stable]
+
+
+def nearest(candidates, target):
+    return min(candidates, key=lambda found: np.abs(found - target).max())
+
+
+def simulated_from(network, state):
+    start = state.waveform(np.arange(network.lags)) + 1e-3 * np.random.default_rng(0).normal(size=network.lags) * state.waveform(0)
+    fields = ll.generate(network, 200 * network.lags, start=start, transient=3_000 * network.lags, fields=True).fields
+    return np.sqrt(2 * (fields**2).mean(axis=0))
+
+
+@cases_with("torus_amplitude")
+def test_reference_torus_averages(case):
+    expected = case["expected"]["torus_amplitude"]
+    assert_matches(nearest(stable_amplitudes(network_of(case), resonances=False), expected["value"]), expected)
+
+
+@cases_with("output_rms")
+def test_reference_simulations(case):
+    if "W" not in case["network"]:
+        simulated = case["expected"]["field_amplitude"]["value"]
+        found = nearest(stable_amplitudes(network_of(case)), simulated)
+        np.testing.assert_allclose(found, simulated, rtol=0.02 if "frequencies" in case["expected"] else 1e-3, atol=1e-6)
+    else:
+        assert all(state.status == "rough" for state in theory.solve(network_of(case)) if state.stable)
+
+
+def test_a_periodic_state_is_an_orbit_of_the_network():
+    network = network_of(CASES["fig3_resonant_wavenumbers"])
+    state = theory.solve(network)[0]
+    assert state.status == "exact"
+    run = ll.generate(network, 300, start=state.waveform(np.arange(-100, 0)))
+    np.testing.assert_allclose(run.series, state.waveform(np.arange(300)), atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_architectures_that_the_paper_never_tried(seed):
+    random = np.random.default_rng(seed)
+    units, lags, phased = 1 + seed % 4, int(random.integers(150, 400)), seed % 2
+    wavenumbers = random.choice(np.arange(9, lags // 2 - 5, 7), units, replace=False)
+    first = ll.fourier_weights(lags, wavenumbers, amplitudes=random.uniform(0.9, 1.1, units), phases=phased * random.uniform(-0.3, 0.3, units))
+    widths = [units, *(3, 2, 4)[: seed % 3 + 1], 1]
+    later = [random.uniform(0.6, 1, shape) for shape in zip(widths[1:], widths)]
+    network = ll.Network([first, *later], activation=list(random.choice(["tanh", "sin", "arctan"], len(widths))))
+    network = theory.with_gain(network, 1.2 * theory.onset(network).gain)
+    stable = [state for state in theory.solve(network) if state.stable]
+    assert stable
+    for state in stable:
+        expected = simulated_from(network, state)
+        np.testing.assert_allclose(np.linalg.norm(state.amplitudes, axis=1), expected, atol=(0.02 if phased else 1e-3) * expected.max())
+
+
+def test_rest_is_the_only_state_below_the_onset():
+    (state,) = theory.solve(ll.Network(ll.fourier_weights(100, [17]), gains=0.019))
+    assert state.stable
+    assert not state.waveform([0, 1]).any()
+
+
+def test_fixed_points_come_in_pairs():
+    values = sorted(float(state.waveform(0)) for state in theory.solve(ll.Network([1.5])) if state.stable)
+    np.testing.assert_allclose(values, [-0.8585596366, 0.8585596366])
+
+
+@pytest.mark.parametrize(
+    ("row", "settings"),
+    list(enumerate([{"ratio": 1.1}, {"ratio": 2}, {"ratio": 2, "vary": "first"}, {"ratio": 5, "vary": "first"}])),
+)
+def test_reference_locking_edges(row, settings):
+    expected = CASES["locking_boundary_diagonal"]["expected"]["boundary"][row]
+    locked_above, two_below = theory.locking_edges(**settings)
+    assert_matches(locked_above, expected["locked_stable_above_D"])
+    assert_matches(two_below, expected["two_modes_stable_below_D"])
+
+
+def test_locking_map():
+    found = theory.locking_map([0.2, 0.45, 0.7], [0.2, 0.45, 0.7], ratio=2)
+    assert np.diagonal(found.values).tolist() == ["two modes", "coexisting", "locked"]
+
+
+def test_the_stable_branch_gains_a_mode_at_each_onset():
+    found = theory.branches(network_of(CASES["critical_fig3"]), [0.14, 0.143, 0.147, 0.16], resonances=False)
+    assert sorted((gain, branch.frequencies.shape[1]) for branch in found for gain in branch.gains[branch.stable]) == [
+        (0.14, 0), (0.143, 1), (0.147, 2), (0.16, 3),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("name", "gain", "series"),
+    [
+        ("fig3_three_units_on", 0.16, theory.bernoulli_series),
+        ("fig5_three_units_on", 0.105, theory.bernoulli_series),
+        ("fig4_high_gain", 0.3, theory.bessel_series),
+        ("fig6_three_units_on", 0.13, theory.bessel_series),
+    ],
+)
+def test_the_papers_series_check_the_solver(name, gain, series):
+    network = theory.with_gain(network_of(CASES[name]), gain)
+    amplitudes = stable_amplitudes(network, resonances=False)[0]
+    assert amplitudes.min() > 0.1
+    np.testing.assert_allclose(series(network, amplitudes), amplitudes, rtol=0, atol=1e-10)
+
+
+def test_reference_bessel_sum():
+    case = CASES["bessel_two_layers_off_fixed_point"]
+    assert_matches(theory.bessel_series(network_of(case), case["amplitudes"])[0], case["expected"]["rhs_unit_1"])
+
+
+def test_refusals():
+    with pytest.raises(ll.InputError, match="radius of convergence"):
+        theory.bernoulli_series(network_of(CASES["fig3_three_units_on"]), [1.6, 1, 1])
+    with pytest.raises(ll.InputError, match="at most 8"):
+        theory.solve(ll.Network([ll.fourier_weights(500, range(11, 200, 17)), np.ones(12)], gains=0.1))
+    with pytest.raises(ll.InputError, match="odd"):
+        theory.solve(ll.Network([2.0], activation=(np.expm1, np.exp)))
