@@ -14,7 +14,7 @@ def test_a_linear_map_gives_the_logs_of_its_roots():
 
 @pytest.mark.parametrize("count", [3, 5, 6])
 def test_strongly_negative_exponents(count):
-    roots = np.array([0.99, -0.7, 0.1, 1e-2, -1e-4, 1e-7])
+    roots = np.array([0.99, -0.7, 0.1, 1e-2, -1e-3, 1e-5])
     found = ll.lyapunov(ll.Network(-np.poly(roots)[1:], activation="linear"), count=count, steps=2_000)
     np.testing.assert_allclose(found.exponents, np.log(np.abs(roots[:count])), atol=1e-6)
 

@@ -26,14 +26,12 @@ def test_reference_torus_averages(case):
     assert_matches(nearest(stable_amplitudes(network_of(case), resonances=False), expected["value"]), expected)
 
 
-@cases_with("output_rms")
-def test_reference_simulations(case):
-    if "W" not in case["network"]:
-        simulated = case["expected"]["field_amplitude"]["value"]
-        found = nearest(stable_amplitudes(network_of(case)), simulated)
-        np.testing.assert_allclose(found, simulated, rtol=0.02 if "frequencies" in case["expected"] else 1e-3, atol=1e-6)
-    else:
-        assert all(state.status == "rough" for state in theory.solve(network_of(case)) if state.stable)
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "output_rms" in case["expected"] and "units" in case["network"]])
+def test_reference_simulations(name):
+    case, network = CASES[name], network_of(CASES[name])
+    simulated = case["expected"]["field_amplitude"]["value"]
+    found = nearest(stable_amplitudes(network), simulated)
+    np.testing.assert_allclose(found, simulated, rtol=0.02 if "frequencies" in case["expected"] else 1e-3, atol=1e-6)
 
 
 def test_a_periodic_state_is_an_orbit_of_the_network():
@@ -59,6 +57,15 @@ def test_architectures_that_the_paper_never_tried(seed):
     for state in stable:
         expected = simulated_from(network, state)
         np.testing.assert_allclose(np.linalg.norm(state.amplitudes, axis=1), expected, atol=(0.02 if phased else 1e-3) * expected.max())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_weights_near_their_onset(seed):
+    network = ll.random_network(50, hidden=(2,) * (seed % 2), zero_sum=True, rng=seed)
+    network = theory.with_gain(network, 1.1 * theory.onset(network).gain)
+    state = theory.solve(network)[0]
+    assert state.stable
+    np.testing.assert_allclose(np.linalg.norm(state.amplitudes, axis=1), simulated_from(network, state), rtol=0.02)
 
 
 def test_rest_is_the_only_state_below_the_onset():

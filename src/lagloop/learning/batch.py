@@ -6,14 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lagloop.kernels.activations import BUILTINS
-from lagloop.learning.least_squares import LevenbergMarquardt, Problem, solve_normal
+from lagloop.learning.least_squares import LevenbergMarquardt, Problem
 from lagloop.network.derivatives import evaluate_fields, predict
 from lagloop.network.network import Network
 from lagloop.network.parameters import parameter_jacobian, parameter_layers, with_parameters
 from lagloop.support.checks import Floats
+from lagloop.support.threads import checkpoint
 
 ROUNDING = 1e-14  # the noise of exact float64 data, with a margin
 FAILED = 0.1  # a fit that leaves this share of the variance has not found the rule, or there is none
+_REFLECTIONS = 8_000
+_UNWRAPPED_WINDOWS = 100
 
 
 class Sensitivity(NamedTuple):
@@ -63,7 +66,7 @@ def invert(network: Network, problem: Problem) -> Network:
     outputs, _, (slopes,) = evaluate_fields(network, np.nan_to_num(fields, posinf=0.0, neginf=0.0)[:, None])
     # Weighting by the slope keeps saturated values, which say little about their fields, from counting much.
     weights = slopes[:, 0] * np.isclose(outputs, problem.targets)
-    columns = np.column_stack([problem.inputs, np.ones((len(fields), bool(network.biases)))])
+    columns = np.column_stack([problem.inputs, np.ones((len(fields), len(network.biases or ())))])
     sizes, wanted = typical_sizes(network), np.where(weights > 0, fields, 0.0) * weights
     left, strengths, right = np.linalg.svd(columns * sizes * weights[:, None], full_matrices=False)
     projections = wanted @ left
@@ -85,30 +88,43 @@ def descend(start: Network, problem: Problem, anchor: float | Floats = 0.0, iter
     return solver.network
 
 
-def _sine_starts(network: Network, problem: Problem) -> Iterator[Network]:
-    """Starts for a sin perceptron, by continuation from a blurred model.
+def _unwrapped(network: Network, problem: Problem) -> Network:
+    """A sin perceptron whose fields pick the right branch of the arcsine at every step, if the search finds one.
 
-    While the weights are only roughly known, the best prediction is the sine of their field, shrunk towards zero.
-    So the linear fit's direction is stretched to each plausible length and refined with a free amplitude.
+    The fields must be linear in the windows and must each lie on a branch. Reflecting between those two sets, as in
+    phase retrieval, does not stick in the local minima that stop gradient methods.
     """
-    linear = solve_normal(problem.inputs.T @ problem.inputs, problem.targets @ problem.inputs, np.full(network.lags, 1e-3))
-    field = problem.inputs @ linear
-    scales = np.geomspace(0.5, 6.0, 9) / (field.std() or 1.0)
-    blurred = np.sin(np.outer(scales, field))
-    for scale in scales[np.argsort(-np.abs(blurred @ problem.targets) / np.sqrt((blurred**2).sum(axis=1) + 1e-300))]:
-        solver = LevenbergMarquardt(Network([scale * linear, [1.0]], activation=["sin", "linear"]), 1e-6)
-        solver.run(problem, 40, tolerance=1e-4)
-        weights, amplitude = solver.network.weights
-        yield network.replace(weights=weights * np.sign(amplitude))
+    rows = slice(0, _UNWRAPPED_WINDOWS * network.lags)
+    columns = np.column_stack([problem.inputs[rows], np.ones((len(problem.targets[rows]), len(network.biases or ())))])
+    basis, principal = np.linalg.qr(columns)[0], np.arcsin(np.clip(problem.targets[rows], -1, 1))
+    distance = np.pi / 2 - principal  # the branches lie this far either side of each crest
 
+    def on_branches(fields: Floats) -> Floats:
+        crests = np.pi / 2 + 2 * np.pi * np.rint(fields / (2 * np.pi) - 0.25)
+        return np.asarray(crests + np.copysign(distance, fields - crests))
+
+    point, best, least, since = principal.copy(), principal, np.inf, 0
+    for iteration in range(_REFLECTIONS):
+        checkpoint()
+        branches = on_branches(point)
+        move = basis @ ((2 * branches - point) @ basis) - branches
+        point += 0.3 * move
+        if iteration % 4 == 0:
+            trial = on_branches(branches + move)
+            misfit = trial @ trial - np.sum((trial @ basis) ** 2)
+            if misfit < 0.99 * least:
+                best, least, since = trial, misfit, iteration
+            if least < len(trial) * (0.03 if iteration > since + 1_500 else 1e-9):
+                break
+    return with_parameters(network, np.linalg.lstsq(columns, best, rcond=1e-10)[0])
 
 def starts_for(network: Network, problem: Problem, random: np.random.Generator) -> Iterator[Network]:
     if is_invertible(network):
         yield invert(network, problem)
         return
+    if network.activation == ("sin",) and network.skip is None:
+        yield _unwrapped(network, problem)
     yield network
-    if network.activation == ("sin",):
-        yield from _sine_starts(network, problem)
     sizes = typical_sizes(network)
     while True:
         yield with_parameters(network, random.uniform(0.2, 1.0) * sizes * random.standard_normal(len(sizes)))
@@ -125,6 +141,6 @@ def learn_batch(network: Network, problem: Problem, restarts: int, random: np.ra
         repeated = abs(noise - least) < 0.01 * noise and noise**2 < FAILED * problem.targets.var()
         if noise < least:
             best, least = fitted, noise
-        if repeated or least < 1e-6 * problem.targets.std():
+        if repeated or least < 1e-9 * problem.targets.std():
             break
     return best

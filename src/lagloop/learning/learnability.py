@@ -5,11 +5,12 @@ from dataclasses import field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lagloop.learning.batch import FAILED, Sensitivity, descend, learn_batch, noise_level, sensitivity, typical_sizes
+from lagloop.dynamics.kalman import Filter, Noise
+from lagloop.learning.batch import FAILED, Sensitivity, descend, is_invertible, learn_batch, noise_level, sensitivity, typical_sizes
 from lagloop.learning.least_squares import Problem
 from lagloop.learning.measures import overlap
 from lagloop.learning.training import batch_problem
-from lagloop.network.derivatives import evaluate_fields, first_fields
+from lagloop.network.derivatives import evaluate_fields, first_fields, lagged, predict
 from lagloop.network.network import Network, as_network
 from lagloop.network.parameters import parameter_gains, parameters_of, with_parameters, without_gains
 from lagloop.support.checks import Floats, Seed, finite_series, generator
@@ -18,7 +19,7 @@ from lagloop.support.records import Record
 from lagloop.support.threads import map_threads, serial_blas
 
 _RIVALS = 12
-_AS_GOOD = 1.1  # a rival counts if its noise level is within this factor of the best
+_AS_GOOD = 1.4  # a rival counts if its noise level is within this factor of the best
 
 
 class Learnability(Record):
@@ -59,20 +60,21 @@ def learnability(network: Network, series: ArrayLike, *, rng: Seed = 0) -> Learn
     """
     if "sign" in as_network(network).activation:
         raise InputError("Learnability needs smooth activations, and sign has no slope.")
-    problem = batch_problem(network, finite_series(series, 2 * network.lags + 2))
-    folded, random = without_gains(network), generator(rng)
+    values = finite_series(series, 3 * network.lags + 10)
+    problem, folded, random = batch_problem(network, values), without_gains(network), generator(rng)
     with serial_blas():
-        fits = _rivals(folded, problem, random) if network.hidden else [learn_batch(folded, problem, 10, random)]
-        local = sensitivity(fits[0], problem)
-        determined = _trusted(fits[0], problem, local)
-    moves = local.directions[determined < 0.5] * typical_sizes(folded) / parameter_gains(network)
-    open_directions, count = np.linalg.qr(moves.T)[0].T, float(determined.sum())
-    if local.noise**2 > FAILED * np.mean(problem.targets**2):
+        best, *rivals = _rivals(folded, problem, random) if network.hidden else [learn_batch(folded, problem, 10, random)]
+        local = sensitivity(best, problem)
+        determined = local.determined if network.hidden else _trusted(best, values, local)
+    shares = local.determined if determined is None else determined
+    moves = local.directions[shares < 0.5] * typical_sizes(folded) / parameter_gains(network)
+    open_directions, count = np.linalg.qr(moves.T)[0].T, float(shares.sum())
+    if determined is None or local.noise**2 > FAILED * np.mean(problem.targets**2):
         return Learnability(None, "no fit", count, open_directions)
-    if network.hidden and len(fits) > 1:
-        estimate = float(np.mean([overlap(rival, network) for rival in fits[1:]]))
+    if rivals:
+        estimate = float(np.mean([overlap(rival, network) for rival in rivals]))
     else:
-        estimate = overlap(fits[0], network) * expected_overlap(count, len(determined))
+        estimate = overlap(best, network) * expected_overlap(count, len(shares))
     return Learnability(max(estimate, 0.0), "ok", count, open_directions)
 
 
@@ -82,39 +84,61 @@ def expected_overlap(determined: float, total: int) -> float:
     return float(np.sqrt((determined + head_start) / (total + np.log(total))))
 
 
-def _trusted(fit: Network, problem: Problem, local: Sensitivity) -> Floats:
-    """`local.determined`, less what observation noise only seems to determine.
+def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
+    """A perceptron's `local.determined`, less what noise only seems to determine; None if the fit may be a false one.
 
     Noise that is fed back probes the rule. Noise that is only observed fills the same directions of the window, but
-    the output ignores it, so there the fitted weights come out far smaller than the rest.
+    the output ignores it. So weak directions count only if the residuals behave as if they were fed back: they cannot
+    be predicted, filtering them out makes things worse, and the weights along them are not all near zero.
     """
-    if fit.hidden:
-        return local.determined
-    sizes = typical_sizes(fit)
-    slopes = evaluate_fields(fit, first_fields(fit, problem.inputs)).deltas[0]
-    edge = local.noise**2 * np.sum(slopes**2) * np.mean(sizes**2) * (1 + np.sqrt(len(sizes) / len(slopes))) ** 2
+    sizes, inputs = typical_sizes(fit), lagged(series, fit.lags)
+    slopes = evaluate_fields(fit, first_fields(fit, inputs)).deltas[0]
+    edge = 1.3 * local.noise**2 * np.sum(slopes**2) * np.mean(sizes**2) * (1 + np.sqrt(len(sizes) / len(slopes))) ** 2
     above_noise = np.maximum(1 - edge / (local.strengths**2 + 1e-300), 0.0)
-    weights = (local.directions @ (parameters_of(fit) / sizes)) ** 2 - local.determined * (1 - local.determined)
     doubtful = (1 - above_noise) * local.determined
+    if local.noise < 1e-9 * series.std():
+        return local.determined
+    residuals = series[fit.lags :] - predict(fit, inputs)
+    unpredictable = _predictability(residuals, slopes, series, fit.lags) < 2.5
+    # Away from chaos, a non-monotonic perceptron has many false minima that fit almost as well as the rule.
+    if not is_invertible(fit) and not (len(slopes) >= 5 * fit.lags and (unpredictable or doubtful.mean() < 0.02)):
+        return None
     if doubtful.sum() < 1:
         return local.determined
-    energy = (doubtful @ weights) / (doubtful @ local.determined**2)
-    DEBUG.append((energy, doubtful.sum()))
-    return local.determined * (1.0 if energy > THRESHOLD else above_noise)
+    squares = (local.directions @ (parameters_of(fit) / sizes)) ** 2 - local.determined * (1 - local.determined)
+    substantial = doubtful @ squares > 0.1 * (doubtful @ local.determined**2)
+    fed_back = unpredictable and substantial and _filtering_gain(fit, series, float(np.mean(residuals**2))) < -0.075
+    return local.determined if fed_back else local.determined * above_noise
 
-DEBUG=[]
-THRESHOLD=0.05
+
+def _predictability(residuals: Floats, slopes: Floats, series: Floats, lags: int) -> float:
+    """The z-score of what lags beyond the window explain of the residuals."""
+    extra = max(min(lags, (len(residuals) - lags) // 5), 1)
+    columns = np.column_stack([lagged(series, lags + extra) * slopes[extra:], residuals[extra:]])
+    squares = np.linalg.qr(columns, mode="r")[:, -1] ** 2 + 1e-300
+    freedom = len(columns) - lags - extra
+    return float(np.log(squares[lags:-1].mean() / (squares[-1] / freedom)) / np.sqrt(2 / extra + 2 / freedom))
+
+
+def _filtering_gain(fit: Network, series: Floats, variance: float) -> float:
+    """Twice the log-likelihood per step that is gained by treating the residuals as mostly observation noise."""
+    costs = []
+    for share in (1e-3, 0.03, 0.3):
+        run = Filter(fit, series, Noise(share * variance, variance), np.array([-np.inf, np.inf]))
+        run.window_before(len(series))
+        innovations, variances = (series - run.predictions)[fit.lags :], run.variances[fit.lags :]
+        costs.append(np.log(np.mean(innovations**2 / variances)) + np.mean(np.log(variances)))
+    return float(np.log(variance) - min(costs))
+
 
 def _rivals(network: Network, problem: Problem, random: np.random.Generator) -> list[Network]:
-    """The best fit, followed by the fits that are about as good and are anchored to random weights."""
+    """The best fit, followed by those that are about as good and are anchored to random weights."""
     sizes = typical_sizes(network)
+    anchors = sizes * random.standard_normal((_RIVALS, len(sizes)))
     own = descend(network, problem)
-
-    def rival(job: tuple[int, Floats]) -> Network:
-        index, anchor = job
-        return descend(with_parameters(network, anchor) if index % 4 else own, problem, anchor)
-
-    rivals = map_threads(rival, enumerate(sizes * random.standard_normal((_RIVALS, len(sizes)))))
+    rivals = map_threads(lambda anchor: descend(with_parameters(network, anchor), problem, anchor), anchors)
     noises = [noise_level(fit, problem) for fit in (own, *rivals)]
-    good = max(_AS_GOOD * min(noises), 1e-5 * problem.targets.std())
-    return [(own, *rivals)[int(np.argmin(noises))], *(fit for fit, noise in zip(rivals, noises[1:]) if noise <= good)]
+    # On exact data, fits crawl along narrow valleys, and how far they have come says little.
+    good = max(_AS_GOOD * min(noises), min(0.01 * problem.targets.std(), 1e4 * min(noises)))
+    close = [fit for fit, noise in zip(rivals, noises[1:]) if noise <= good]
+    return [(own, *rivals)[int(np.argmin(noises))], *(close or [descend(own, problem, anchor) for anchor in anchors[:3]])]

@@ -12,7 +12,7 @@ from lagloop.network.packing import aligned_zeros, pack
 from lagloop.support.checks import Floats, Integers
 from lagloop.support.threads import checkpoint
 
-_MARKS_PER_DECADE = 16
+_MARKS_PER_DECADE = 12
 
 
 class Schedule(NamedTuple):
@@ -38,15 +38,16 @@ def learn_online(students: Sequence[Network], series: Sequence[Floats], schedule
     lags, count = students[0].lags, len(students)
     rows = len(series[0]) - lags
     total = rows * schedule.passes
-    spaced = np.geomspace(1, total, 2 + int(_MARKS_PER_DECADE * np.log10(total)))
-    marks = np.unique(np.round(spaced[spaced >= min(lags / 10, total)]).astype(np.int64))
+    earliest = min(max(lags // 10, 1) if traced else schedule.window, total)
+    marks = np.geomspace(earliest, total, 2 + int(_MARKS_PER_DECADE * np.log10(total / earliest)))
+    marks = np.unique(np.round(marks).astype(np.int64))
     errors, snapshots = [np.full(count, np.nan)], [group.parameters()] if traced else []
     done = 0
     for mark in marks.tolist():
         while done < mark and group.state[online.RATE].any():
             row = done % rows
             length = min(mark - done, rows - row, group.longest)
-            group.learn(np.array([values[row : row + lags + length] for values in series]), done)
+            group.learn([values[row : row + lags + length] for values in series], done)
             done += length
         seen = np.minimum(group.state[online.STEPS, :count], schedule.window)
         errors.append(np.maximum(group.state[online.ERROR_SUM, :count], 0.0) / seen)
@@ -86,8 +87,9 @@ class _Group:
         weights = self.packed.layer_weights(layer)
         return weights.transpose(0, 2, 1, 3).reshape(-1, weights.shape[1], weights.shape[3])
 
-    def learn(self, values: Floats, done: int) -> None:
+    def learn(self, stretches: list[Floats], done: int) -> None:
         checkpoint()
+        values = np.array(stretches)
         self.history[1 + self.padding :][: values.shape[1], : self.count] = values.T
         network = (self.packed.lanes, self.packed.arrays, self.nodes, self.first, self.mask)
         options = (self.schedule.target, self.model.biases is not None, self.schedule.by_mistakes)

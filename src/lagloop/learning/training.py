@@ -91,7 +91,7 @@ def train(  # type: ignore[misc]
     rule
         "gradient": online gradient descent (eq. 6). "perceptron": the perceptron rule for a sign perceptron (eq. 4),
         which also updates on ties. "batch": all windows at once, by inversion for a monotonic perceptron and
-        otherwise by Levenberg-Marquardt with restarts.
+        otherwise by Levenberg-Marquardt with restarts; a sin perceptron first has its arcsine unwrapped.
     teacher
         The network behind the series, or one per student. It is used only for the curves of R and Q.
     rate

@@ -165,13 +165,13 @@ def solve_periodic(network: Network, lines: Lines) -> Lines | None:
     """
     responses, count = response(first_layer(network), lines.frequencies), len(lines.orders)
     has_phase = ~is_real_mode(lines.frequencies)
-    for _ in range(80):
+    for iteration in range(60):
         checkpoint()
         given = lines.coefficients
         found = run_pass(network, lines, responses)
         size, directions = np.abs(given), np.exp(1j * np.angle(given))
         errors = (found.coefficients - given) / directions
-        if np.abs(errors).max() < 1e-10 * size.max():
+        if np.abs(errors).max() < (1e-10 if iteration < 25 else 1e-8 if iteration < 59 else 1e-5) * size.max():
             return lines
         by_real, by_imaginary = _derivatives(lines, found.deltas, responses)
         outwards = by_real * directions.real + by_imaginary * directions.imag
@@ -181,10 +181,9 @@ def solve_periodic(network: Network, lines: Lines) -> Lines | None:
         turning = count + np.flatnonzero(running)
         jacobian[turning, turning] -= errors.real[running] / size[running]  # the frame turns with the phase
         rates, modes = np.linalg.eig(jacobian)
-        step = (modes @ (np.linalg.lstsq(modes, _stacked(errors))[0] / np.maximum(np.abs(rates), 1e-8))).real
+        damping = np.abs(errors).max() / (0.1 * size.max())  # keeps any turn below about 0.1 radian
+        step = (modes @ (np.linalg.lstsq(modes, _stacked(errors))[0] / (np.abs(rates.real) + damping - 1j * rates.imag))).real
         step = step[:count] + 1j * step[count:]
-        turn = np.clip(step.imag / np.maximum(size, 1e-300), -0.08, 0.08)
-        polar = size * np.clip(1 + step.real / np.maximum(size, 1e-300), 0.5, 1.5) * np.exp(1j * turn)
-        straight = size + step * np.minimum(1, 0.1 * size.max() / (np.abs(step) + 1e-300))
-        lines = replace(lines, coefficients=np.where(running, polar, straight) * directions)
+        polar = (size + step.real) * np.exp(1j * step.imag / np.where(running, size, 1.0))
+        lines = replace(lines, coefficients=np.where(running, polar, size + step) * directions)
     return None

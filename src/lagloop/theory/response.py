@@ -13,7 +13,10 @@ Complexes: TypeAlias = NDArray[np.complex128]
 
 def response(weights: Floats, frequencies: Floats | Complexes) -> Complexes:
     """``sum_j weights[..., j - 1] exp(-2 pi i f j)`` over lags j, for each frequency f."""
-    return np.asarray(weights @ np.exp(-2j * np.pi * np.outer(np.arange(1, weights.shape[-1] + 1), frequencies)))
+    lags = weights.shape[-1]
+    # Products of a coarse and a fine table spare most of the exponentials.
+    coarse, fine = (np.exp(-2j * np.pi * np.outer(part, frequencies)) for part in (np.arange(1, lags + 1, 32), np.arange(32)))
+    return np.asarray(weights @ (coarse[:, None] * fine).reshape(32 * len(coarse), len(frequencies))[:lags])
 
 
 def response_slope(weights: Floats, frequencies: Floats) -> Complexes:
@@ -40,7 +43,7 @@ def in_phase(loop: Floats, most: int, skip: Floats | None = None) -> tuple[Float
     They come largest first. A loop oscillates once such a value reaches 1.
     """
     weights = np.array([loop, np.zeros_like(loop) if skip is None else skip])
-    points = 2 * scipy.fft.next_fast_len(32 * len(loop) + 512)
+    points = 2 * scipy.fft.next_fast_len(8 * len(loop) + 1024)
     through, around = scipy.fft.rfft(np.pad(weights, ((0, 0), (1, 0))), points)
     with np.errstate(divide="ignore", invalid="ignore"):
         gains = through / (1 - around)
@@ -49,9 +52,9 @@ def in_phase(loop: Floats, most: int, skip: Floats | None = None) -> tuple[Float
         cells = cells[np.argsort(-(gains.real[cells] + gains.real[cells + 1]))[: most + 4]]
         low, high = cells / points, (cells + 1) / points
         frequencies = np.concatenate([(low + high) / 2, [0.0, 0.5]])
-        inner = frequencies[:-2]
-        for _ in range(6):
-            (through, around), (slope, around_slope) = response(weights, inner), response_slope(weights, inner)
+        inner, with_slopes = frequencies[:-2], np.vstack([weights, -2j * np.pi * np.arange(1, len(loop) + 1) * weights])
+        for _ in range(4):
+            through, around, slope, around_slope = response(with_slopes, inner)
             steepness = (slope * (1 - around).conj() - through * around_slope.conj()).imag
             inner[:] = np.clip(inner - np.nan_to_num((through * (1 - around).conj()).imag / steepness), low, high)
         through, around = response(weights, frequencies)

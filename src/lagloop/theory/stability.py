@@ -49,7 +49,7 @@ def _sidebands_grow(network: Network, lines: Lines, band: float) -> bool:
         return np.asarray(np.einsum("upq,uqo->opq", mixing, responses.reshape(len(mixing), len(signed), -1)))
 
     # On a torus a shift of phase is neutral. The contour passes just beside that root, by more than its error.
-    margin = 1e-8
+    margin = 1e-6
     if not lines.periodic:
         shifts = np.vstack([np.diag(coefficients), -np.diag(coefficients.conj())]) / np.abs(coefficients)
         margin = float(np.clip(2 * np.abs(loop(carried.sum(axis=1))[0] @ shifts - shifts).max(), 1e-6, 0.01))

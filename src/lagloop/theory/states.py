@@ -17,10 +17,11 @@ from lagloop.support.threads import serial_blas
 from lagloop.theory.balance import Lines, first_layer, solve_periodic, solve_torus, torus_lines, waves_of, with_harmonics
 from lagloop.theory.linear import linear_loop
 from lagloop.theory.response import Complexes, components, in_phase, is_real_mode, response
-from lagloop.theory.stability import is_stable
+from lagloop.theory.stability import is_stable, other_modes
 
 MOST_MODES = 8
-_PHASE_STARTS = 6
+_PHASE_STARTS = 4
+_CLOSE_RIVAL = 0.8  # loop gain
 
 
 class State(Record):
@@ -165,6 +166,8 @@ def _torus_solutions(network: Network, starts: Floats) -> list[Lines]:
 
 def _states_of(network: Network, lines: Lines, resonances: bool, wavenumbers: Integers | None, few: bool) -> Iterator[State]:
     """The states that a coarse torus solution refines to. Among many solutions only the stable ones are refined."""
+    if few:
+        lines = _refined(network, lines)
     stable = is_stable(network, lines)
     bins = lines.base * network.lags
     whole = wavenumbers is not None and np.allclose(bins, np.round(bins), rtol=0, atol=1e-3)
@@ -180,14 +183,20 @@ def _states_of(network: Network, lines: Lines, resonances: bool, wavenumbers: In
             return
     neglected = 0.0
     if stable or few:
-        lines = solve_torus(network, torus_lines(lines.base, lines.coefficients, fine=True), 1e-12) or lines
-        if resonances and len(lines.waves) > 2048:
+        lines = lines if few else _refined(network, lines)
+        if resonances:
             extended, neglected = with_harmonics(network, lines)
             refined = solve_torus(network, extended)
             lines, neglected = (lines, 1.0) if refined is None else (refined, neglected)
-    # With a dense spectrum, the sidebands that couple several modes are not small.
-    rough = neglected > 0.02 or (wavenumbers is None and len(lines.base) > 1)
+    # With a dense spectrum, the sidebands that couple a mode to others, running or nearly so, are not small.
+    coupled = wavenumbers is None and (len(lines.base) > 1 or (other_modes(network, lines)[1] > _CLOSE_RIVAL).any())
+    rough = neglected > 0.02 or coupled
     yield _state(network, lines, np.arange(len(lines.base)), stable, "rough" if rough else "approximate")
+
+
+def _refined(network: Network, lines: Lines) -> Lines:
+    fine = torus_lines(lines.base, lines.coefficients, fine=True)
+    return solve_torus(network, fine, 1e-12) or fine
 
 
 def _periodic_states(network: Network, wavenumbers: Integers, period: int, seeds: list[Complexes]) -> Iterator[State]:
