@@ -1,0 +1,1 @@
+"""lagloop in the interfaces of other libraries."""

@@ -11,6 +11,8 @@ from lagloop.network.packing import aligned_zeros, packed_alone
 from lagloop.support.checks import Floats
 from lagloop.support.threads import checkpoint
 
+UNBOUNDED = np.array([-np.inf, np.inf])
+
 
 class Noise(NamedTuple):
     """The variances of what the network misses at each step, and of the measurements."""
@@ -30,6 +32,7 @@ class Filter:
         self.predictions, self.variances = np.full((2, len(observed)), np.nan)
         self.trace = np.zeros((3, len(observed) * traced, width))
         packed, covariance = packed_alone(network), aligned_zeros(width, width)
+        self.covariance = covariance[: self.lags, : self.lags]  # of the latest window, newest first
         np.fill_diagonal(covariance, noise.observation)
         self._network = (packed.arrays, packed.new_nodes())
         self._state = (np.array(noise, dtype=float), bounds, covariance, aligned_zeros(2, width))
@@ -43,6 +46,14 @@ class Filter:
             run_filter(*self._network, self.observed, self.estimates, self.now, end, *self._state, *results)
             self.now = end
         return self.estimates[stop - self.lags : stop].copy()
+
+
+def innovation_cost(network: Network, observed: Floats, noise: Noise, bounds: Floats) -> float:
+    """Twice the negative log-likelihood per step, up to a constant, with the noises' common scale fitted."""
+    run = Filter(network, observed, noise, bounds)
+    run.window_before(len(observed))
+    seen = np.isfinite(scaled := (observed - run.predictions) ** 2 / run.variances)
+    return float(np.log(scaled[seen].mean() + 1e-300) + np.log(run.variances[seen]).mean()) if seen.any() else np.inf
 
 
 class Linearised:

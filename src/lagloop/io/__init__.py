@@ -1,0 +1,1 @@
+"""Reading series and descriptions from files, and writing tables."""

@@ -88,7 +88,7 @@ def descend(start: Network, problem: Problem, anchor: float | Floats = 0.0, iter
     return solver.network
 
 
-def _unwrapped(network: Network, problem: Problem) -> Network:
+def _unwrapped(network: Network, problem: Problem, thorough: bool) -> Network:
     """A sin perceptron whose fields pick the right branch of the arcsine at every step, if the search finds one.
 
     The fields must be linear in the windows and must each lie on a branch. Reflecting between those two sets, as in
@@ -104,7 +104,7 @@ def _unwrapped(network: Network, problem: Problem) -> Network:
         return np.asarray(crests + np.copysign(distance, fields - crests))
 
     point, best, least, since = principal.copy(), principal, np.inf, 0
-    for iteration in range(_REFLECTIONS):
+    for iteration in range(_REFLECTIONS if thorough else _REFLECTIONS // 40):
         checkpoint()
         branches = on_branches(point)
         move = basis @ ((2 * branches - point) @ basis) - branches
@@ -118,12 +118,12 @@ def _unwrapped(network: Network, problem: Problem) -> Network:
                 break
     return with_parameters(network, np.linalg.lstsq(columns, best, rcond=1e-10)[0])
 
-def starts_for(network: Network, problem: Problem, random: np.random.Generator) -> Iterator[Network]:
+def starts_for(network: Network, problem: Problem, thorough: bool, random: np.random.Generator) -> Iterator[Network]:
     if is_invertible(network):
         yield invert(network, problem)
         return
     if network.activation == ("sin",) and network.skip is None:
-        yield _unwrapped(network, problem)
+        yield _unwrapped(network, problem, thorough)
     yield network
     sizes = typical_sizes(network)
     while True:
@@ -133,7 +133,7 @@ def starts_for(network: Network, problem: Problem, random: np.random.Generator) 
 def learn_batch(network: Network, problem: Problem, restarts: int, random: np.random.Generator) -> Network:
     """The best fit over restarts. They end early once the fit is exact, or a good one has been reached twice."""
     best, least = network, np.inf
-    for _, start in zip(range(1 + restarts), starts_for(network, problem, random)):
+    for _, start in zip(range(1 + restarts), starts_for(network, problem, restarts > 0, random)):
         # Normal equations would lose the digits that inversion keeps, so exact data are left as they are solved.
         exact = is_invertible(network) and noise_level(start, problem) < 1e-6 * problem.targets.std()
         fitted = start if exact else descend(start, problem)

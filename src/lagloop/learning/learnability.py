@@ -5,7 +5,7 @@ from dataclasses import field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lagloop.dynamics.kalman import Filter, Noise
+from lagloop.dynamics.kalman import UNBOUNDED, Noise, innovation_cost
 from lagloop.learning.batch import FAILED, Sensitivity, descend, is_invertible, learn_batch, noise_level, sensitivity, typical_sizes
 from lagloop.learning.least_squares import Problem
 from lagloop.learning.measures import overlap
@@ -97,7 +97,7 @@ def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
     above_noise = np.maximum(1 - edge / (local.strengths**2 + 1e-300), 0.0)
     doubtful = (1 - above_noise) * local.determined
     if local.noise < 1e-9 * series.std():
-        return local.determined
+        return local.determined * above_noise
     residuals = series[fit.lags :] - predict(fit, inputs)
     unpredictable = _predictability(residuals, slopes, series, fit.lags) < 2.5
     # Away from chaos, a non-monotonic perceptron has many false minima that fit almost as well as the rule.
@@ -122,12 +122,7 @@ def _predictability(residuals: Floats, slopes: Floats, series: Floats, lags: int
 
 def _filtering_gain(fit: Network, series: Floats, variance: float) -> float:
     """Twice the log-likelihood per step that is gained by treating the residuals as mostly observation noise."""
-    costs = []
-    for share in (1e-3, 0.03, 0.3):
-        run = Filter(fit, series, Noise(share * variance, variance), np.array([-np.inf, np.inf]))
-        run.window_before(len(series))
-        innovations, variances = (series - run.predictions)[fit.lags :], run.variances[fit.lags :]
-        costs.append(np.log(np.mean(innovations**2 / variances)) + np.mean(np.log(variances)))
+    costs = [innovation_cost(fit, series, Noise(share * variance, variance), UNBOUNDED) for share in (1e-3, 0.03, 0.3)]
     return float(np.log(variance) - min(costs))
 
 

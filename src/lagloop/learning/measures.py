@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from lagloop.dynamics.generation import run_orbits
 from lagloop.network.activation import is_odd
@@ -33,6 +32,8 @@ def overlap(teacher: Network, student: Network) -> float:
     sizes = np.max([(network.lags, *network.hidden, 1) for network in pair], axis=0)
     (wanted, wanted_skip), (found, found_skip) = (_scaled(network, sizes) for network in pair)
     for layer in range(len(found) - 1):
+        from scipy.optimize import linear_sum_assignment  # slow to import, and perceptrons do without
+
         scores = wanted[layer] @ found[layer].T
         if layer == len(found) - 2:
             scores += wanted[-1][:, :-1].T @ found[-1][:, :-1]

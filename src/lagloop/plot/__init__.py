@@ -1,0 +1,20 @@
+"""Pictures of networks and results. Each function takes an optional matplotlib Axes, `ax`, and returns it."""
+
+from lagloop.plot.curves import learning, quartiles
+from lagloop.plot.dynamics import architecture, bifurcation, lyapunov_spectrum, return_map, series, spectrum
+from lagloop.plot.forecasts import backtest, forecast
+from lagloop.plot.grids import phase_diagram
+
+__all__ = [
+    "architecture",
+    "backtest",
+    "bifurcation",
+    "forecast",
+    "learning",
+    "lyapunov_spectrum",
+    "phase_diagram",
+    "quartiles",
+    "return_map",
+    "series",
+    "spectrum",
+]

@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def core_count() -> int:
@@ -38,12 +39,22 @@ def on_one_core() -> Iterator[None]:
         _stop.reset(token)
 
 
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Set the number of threads for every `map_threads` inside."""
+    token = _threads.set(None if threads is None else whole_number(threads, "threads", 1))
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
 def map_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> list[Result]:
     """Return `job` of each item, in order. Calls made from inside a job stay on its thread."""
     items = list(items)
-    threads = core_count() if threads is None else whole_number(threads, "threads", 1)
+    threads = _threads.get() or core_count() if threads is None else whole_number(threads, "threads", 1)
     if min(threads, len(items)) <= 1 or _stop.get() is not None:
-        with on_one_core():
+        with using_threads(threads):
             return [job(item) for item in items]
     stop = threading.Event()
     pool = ThreadPoolExecutor(threads, initializer=_stop.set, initargs=(stop,))

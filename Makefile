@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint wheel benchmarks
+
+demo: .venv/base
+	$(BIN)/lagloop forecast examples/sunspots.csv
+
+test: .venv/test
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: .venv/test .venv/lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Build a wheel, install it alone in a new environment, and run the main job away from the checkout.
+wheel: .venv/base
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	$(BIN)/pip wheel -q --no-deps -w "$$folder" . && cp examples/sunspots.csv "$$folder" && \
+	$(PYTHON) -m venv "$$folder/env" && cd "$$folder" && env/bin/pip install -q --no-compile lagloop-*.whl && \
+	env/bin/lagloop forecast sunspots.csv --steps 5 --report report.html
+
+benchmarks: .venv/benchmarks
+	$(BIN)/python benchmarks/everything.py
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/%: .venv/base
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@

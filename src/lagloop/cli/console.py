@@ -1,0 +1,76 @@
+"""What the commands share: printing, and care with files."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from lagloop.support.errors import InputError
+from lagloop.support.files import check_writable
+
+
+def _printable(text: str, stream: Any) -> str:
+    """Users' text must not be able to steer the terminal, or fail on one with a narrow encoding."""
+    shown = "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
+    return shown.encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8")
+
+
+def show(text: str = "") -> None:
+    print(_printable(text, sys.stdout))
+
+
+def say(text: str) -> None:
+    print(_printable(text, sys.stderr), file=sys.stderr)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, left: int = 1) -> None:
+    """The first `left` columns are aligned left, and the rest right."""
+    lines = [list(header), *(list(map(brief, row)) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    for line in lines:
+        show("  ".join(cell.ljust(width) if at < left else cell.rjust(width) for at, (cell, width) in enumerate(zip(line, widths))).rstrip())
+
+
+def brief(value: Any) -> str:
+    value = plain(value)
+    if isinstance(value, list):
+        return ", ".join(map(brief, value)) or "-"
+    return "-" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's types, with null for NaN and infinity."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(plain(value)))
+
+
+def begin(inputs: Iterable[str | Path | None], outputs: Iterable[Path | None], picture: Path | None = None) -> None:
+    """Refuse outputs that cannot be written or would overwrite an input, before any work is done."""
+    taken = [Path(path) for path in inputs if path is not None]
+    for output in filter(None, [*outputs, picture]):
+        check_writable(output)
+        redirected = Path("-") in taken and output.is_file() and os.path.samestat(os.fstat(0), output.stat())
+        if redirected or any(output.resolve() == path.resolve() or (output.exists() and path.exists() and output.samefile(path)) for path in taken):
+            raise InputError(f"Writing {output} would overwrite an input or another output; choose another name.")
+        taken.append(output)
+    if picture:
+        from lagloop.plot.style import picture_format
+
+        picture_format(picture)
+    from lagloop.kernels.compiler import on_first_compile
+
+    on_first_compile(lambda: say("Compiling for this machine; later runs will start much faster."))

@@ -1,0 +1,219 @@
+"""`lagloop forecast`."""
+
+import shlex
+import sys
+import textwrap
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter
+
+import lagloop as ll
+from lagloop.cli.console import begin, say, show, show_json, show_table
+from lagloop.cli.studies import connected
+from lagloop.support.errors import InputError
+
+if TYPE_CHECKING:
+    from lagloop.forecasting.results import Forecast
+
+_SHOWN_ROWS = 24
+
+
+@Parameter(name="*", group=Group("Reading the file", sort_key=1))
+@dataclass(frozen=True)
+class Reading:
+    """How to read the file.
+
+    Attributes
+    ----------
+    column
+        The column of the values.
+    time
+        The column of the times.
+    resample
+        Average irregular values over steps of this size, such as 1h, 1D or MS.
+    delimiter
+        The character between columns, or "tab" or "space".
+    decimal
+        The decimal mark, "." or ",".
+    day_first
+        Whether 01/02/2024 is in February.
+    timezone
+        The zone of the times, such as Europe/Berlin.
+    sheet
+        The sheet of a workbook.
+    """
+
+    column: str | None = None
+    time: str | None = None
+    resample: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    day_first: Annotated[bool | None, Parameter(negative="--no-day-first")] = None
+    timezone: str | None = None
+    sheet: str | None = None
+
+
+@Parameter(name="*", group=Group("Fitting", sort_key=2))
+@dataclass(frozen=True)
+class Fitting:
+    """How to fit.
+
+    Attributes
+    ----------
+    lags
+        The length of the window, or the only lags to use, as in 1,2,12.
+    hidden
+        The hidden layers' widths, as in 8 or 6,6; 0 for none.
+    effort
+        From 0.1 to 10: more takes longer, and tracks chaos further.
+    seed
+        The random seed.
+    """
+
+    lags: str = "auto"
+    hidden: str = "auto"
+    effort: float = 1.0
+    seed: int = 0
+
+    def options(self) -> dict[str, Any]:
+        def parsed(text: str) -> Any:
+            parts = [int(part) if part.strip().lstrip("-").isdecimal() else part for part in text.split(",") if part]
+            return parts if "," in text or not parts else parts[0]
+
+        return {"lags": parsed(self.lags), "hidden": parsed(self.hidden), "effort": self.effort, "rng": self.seed}
+
+
+@Parameter(name="*", group=Group("Many series", sort_key=3))
+@dataclass(frozen=True)
+class Many:
+    """How to forecast a table of series.
+
+    Attributes
+    ----------
+    id
+        The column that names each row's series, in a long table.
+    wide
+        Forecast every column of a wide table.
+    diagnoses
+        Write each series' diagnosis to this CSV file.
+    scheduler
+        The address of a Dask scheduler; by default the local cores are used.
+    """
+
+    id: str | None = None
+    wide: bool = False
+    diagnoses: Path | None = None
+    scheduler: str | None = None
+
+
+def forecast(
+    file: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    steps: int | None = None,
+    level: float = 0.9,
+    tolerance: float = 0.4,
+    output: Path | None = None,
+    report: Path | None = None,
+    plot: Path | None = None,
+    json: bool = False,
+    save: Path | None = None,
+    model: Path | None = None,
+    reading: Reading = Reading(),
+    fitting: Fitting = Fitting(),
+    many: Many = Many(),
+) -> None:
+    """Forecast a series, name its motion, and say how far to trust the forecast.
+
+    Parameters
+    ----------
+    file
+        CSV or other text, a workbook, Parquet or .npy; - for standard input.
+    steps
+        How many steps to forecast; by default a length that suits the series.
+    level
+        The probability for the band and the trust horizon.
+    tolerance
+        The error that the trust horizon allows, in standard deviations of the series.
+    output
+        Write the forecast to this CSV file.
+    report
+        Write a self-contained HTML report.
+    plot
+        Draw the forecast to this picture file.
+    json
+        Print one JSON object instead of text.
+    save
+        Save the fitted model.
+    model
+        Use a saved model instead of fitting. Without a file, it continues its own series.
+    """
+    if file is None and model is None:
+        raise InputError("Give a file to forecast, or a saved model with --model.")
+    begin([file, model], [output, report, save, many.diagnoses], plot)
+    from lagloop.forecasting.model import check_request
+
+    check_request(steps, level, tolerance)
+    if file is not None and (many.id or many.wide):
+        if report or plot or save or model or reading.resample:
+            raise InputError("--report, --plot, --save, --model and --resample are for one series; pick it with --column.")
+        return _forecast_many(file, reading, many, output, json, steps=steps, level=level, tolerance=tolerance, **fitting.options())
+    if many != Many():
+        raise InputError("--diagnoses and --scheduler are for many series; add --id or --wide.")
+    series = None if file is None else ll.read_series(file, **asdict(reading))
+    fitted = ll.fit(series, **fitting.options()) if model is None else ll.load(model)
+    if not isinstance(fitted, ll.Model):
+        raise InputError(f"{model} holds a network, not a fitted model; run it with lagloop generate.")
+    made = fitted.forecast(steps, history=None if model is None else series, level=level, tolerance=tolerance)
+    say(f"Read {made.history.span}" + (f" Lone outliers treated as gaps: {fitted.spikes}." if fitted.spikes else ""))
+    _write(fitted, made, output, report, plot, save, Path(file or "-").stem)
+    if json:
+        lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
+        return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": vars(fitted.diagnosis)})
+    show(textwrap.fill(f"{fitted.diagnosis.summary} {made.summary}", 100) + "\n")
+    rows = made.rows()
+    if len(rows) > _SHOWN_ROWS + 1:
+        rows = [*rows[: _SHOWN_ROWS - 4], ("...", "", "", ""), *rows[-4:]]
+    show_table(("time", "forecast", f"lower {100 * level:g}%", f"upper {100 * level:g}%"), rows)
+
+
+def _write(model: Any, made: "Forecast", output: Path | None, report: Path | None, plot: Path | None, save: Path | None, stem: str) -> None:
+    from lagloop.io.writing import write_csv
+
+    if save:
+        model.save(save)
+    if output:
+        write_csv(made.to_frame(), output)
+    if plot:
+        from lagloop.plot import style
+
+        figure, (ax,) = style.panels(size=(9.0, 4.0))
+        ll.plot.forecast(made, ax=ax)
+        style.save(figure, plot)
+    if report:
+        # A report is sent on, so it names files but not the folders that they are in.
+        words = [word.partition("=")[0] + "=" + Path(word.partition("=")[2]).name if word.startswith("--") and "=" in word else Path(word).name if Path(word).is_file() or Path(word) == report else word for word in sys.argv[1:]]
+        unnamed = made.history.name.lower() in ("", "value", "values", "y") or made.history.name.startswith("column ")
+        ll.write_report(model, report, forecast=made, title=stem.strip("-") if unnamed else None, command=shlex.join(["lagloop", *words]))
+
+
+def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
+    from lagloop.io.writing import csv_text, write_csv
+
+    table = ll.read_table(file, **{name: value for name, value in asdict(reading).items() if name not in ("time", "resample")})
+    with connected(many.scheduler) as executor:
+        found = ll.forecast_many(table, id=many.id, column=reading.column, time=reading.time, executor=executor, **options)
+    if output:
+        write_csv(found.forecasts, output)
+    if many.diagnoses:
+        write_csv(found.diagnoses, many.diagnoses)
+    if json:
+        return show_json({name: frame.to_dict("records") for name, frame in vars(found).items()})
+    for name, message in found.diagnoses.query("status == 'failed'")[["series", "message"]].to_numpy():
+        say(f"{name}: {message}")
+    if not output:
+        return show(csv_text(found.forecasts).rstrip("\n"))
+    diagnoses = found.diagnoses.drop(columns="message")
+    show_table(diagnoses.columns, diagnoses.to_numpy(), left=3)

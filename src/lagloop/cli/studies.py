@@ -1,0 +1,92 @@
+"""`lagloop sweep` and `reproduce`."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import lagloop as ll
+from lagloop.cli.console import begin, say, show, show_table
+from lagloop.support.errors import InputError
+
+
+@contextmanager
+def connected(scheduler: str | None) -> Iterator[Any]:
+    """A Dask client, or None for the local cores."""
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install "dask[distributed]".') from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}.") from error
+    with client:
+        yield client
+
+
+def sweep(file: Path, /, *, store: Path | None = None, plot: Path | None = None, output: Path | None = None, scheduler: str | None = None) -> None:
+    """Measure a family of networks over a grid, store the results and draw them. Run it again to resume.
+
+    Parameters
+    ----------
+    file
+        A TOML file with the measure, a [network] table and a [grid] table.
+    store
+        The Zarr folder for the results; by default the file's name with .zarr, in the current folder.
+    plot
+        The picture file; by default the store's name with .png.
+    output
+        Also write the results to this CSV file.
+    scheduler
+        The address of a Dask scheduler; by default the local cores are used.
+    """
+    store = store or Path(f"{file.stem}.zarr")
+    plot = plot or store.with_suffix(".png")
+    begin([file, store], [output], plot)
+    from lagloop.io.settings import read_sweep
+    from lagloop.io.writing import write_csv
+    from lagloop.plot import style
+    from lagloop.studies.measures import MEASURES
+
+    network, grid, options = read_sweep(file)
+    with connected(scheduler) as executor:
+        found = ll.sweep_networks(network, grid, executor=executor, store=store, **options)
+    if output:
+        write_csv(found.to_dataframe().reset_index(), output)
+    if found.attrs["failures"] == found["status"].size:
+        raise InputError(f"Every cell failed, so there is nothing to draw; mend {file} and delete {store}.")
+    measures = options.get("measure", "amplitude")
+    shown = [MEASURES[name].shown for name in ([measures] if isinstance(measures, str) else measures)]
+    figure, axes = style.panels(len(shown), size=(6.4, 4.6))
+    for name, ax in zip(shown, axes):
+        ll.plot.phase_diagram(found[name], ax=ax)
+    style.save(figure, plot)
+    show(f"{found['status'].size:,} cells, {found.attrs['failures']:,} failed. The results are in {store}, and drawn in {plot}.")
+
+
+def reproduce(*figures: str, output: Path = Path("figures"), list: bool = False) -> None:
+    """Redraw the two papers' figures from live computation, and test their claims.
+
+    Parameters
+    ----------
+    figures
+        Names such as generation-3 or learning-4, or a group: generation or learning. By default all.
+    output
+        The folder for the pictures, their numbers as CSV, and the table of claims.
+    list
+        Only list the figures.
+    """
+    begin([], [])
+    if list:
+        return show_table(("figure", "shows"), ((name, ll.papers.caption(name)) for name in ll.papers.FIGURES), left=2)
+    claims = ll.papers.reproduce(figures, output, announce=lambda name: say(f"Drawing {name}"))
+    rows = []
+    for claim in claims.itertuples():
+        parts = [[claim.figure], [claim.holds], textwrap.wrap(claim.claim, 52), textwrap.wrap(claim.measured, 44)]
+        rows += [[part[line] if line < len(part) else "" for part in parts] for line in range(max(map(len, parts)))]
+    show_table(("figure", "holds", "claim", "measured"), rows, left=4)

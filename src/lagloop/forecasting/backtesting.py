@@ -1,0 +1,54 @@
+"""Rolling-origin backtests."""
+
+from typing import Any
+
+import numpy as np
+
+from lagloop.forecasting.fitting import fit
+from lagloop.forecasting.results import Backtest
+from lagloop.forecasting.series import as_series
+from lagloop.support.checks import affordable, number, whole_number
+from lagloop.support.errors import InputError
+
+
+def backtest(y: Any, steps: int, *, origins: int = 20, held_out: float = 0.2, level: float = 0.9, **options: Any) -> Backtest:
+    """Fit the early part of a series, and forecast the rest from many origins, beside naive and linear forecasts.
+
+    Nothing from the held-out part is used to choose or fit the models; each forecast sees only what precedes it.
+
+    Parameters
+    ----------
+    steps
+        The length of each forecast.
+    origins
+        How many forecasts, evenly spread over the held-out part.
+    held_out
+        The share of the series to hold out.
+    options
+        Passed on to `fit`.
+
+    Examples
+    --------
+    >>> found = backtest(np.sin(0.7 * np.arange(300)), 10)
+    >>> bool(found.errors["lagloop"].max() < 1e-6 < found.errors["naive"].min())
+    True
+    """
+    series = as_series(y, options.pop("column", None), options.pop("time", None))
+    values = series.values[: len(series.values) - np.isfinite(series.values)[::-1].argmax()]
+    split = int(len(values) * (1 - number(held_out, "held_out", 0, 1, strict=True)))
+    if whole_number(steps, "steps", 1) > len(values) - split:
+        raise InputError(f"Only {len(values) - split} values are held out, which is too few to test {steps} steps.")
+    affordable(whole_number(origins, "origins", 1) * steps, "The backtest")
+    starts = np.unique(np.linspace(split, len(values) - steps, origins).astype(np.int64))
+    actual = values[starts[:, None] + np.arange(steps)]
+    ours, straight = fit(values[:split], **options), fit(values[:split], **(options | {"hidden": 0}))
+    bands = [ours.forecast(steps, history=values[:start], level=level) for start in starts]
+    latest = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))
+    forecasts = {
+        "lagloop": np.array([band.values for band in bands]),
+        "linear": np.array([straight.forecast(steps, history=values[:start]).values for start in starts]),
+        "naive": np.repeat(values[latest[starts - 1], None], steps, axis=1),
+    }
+    errors = {name: np.sqrt(np.ma.masked_invalid((made - actual) ** 2).mean(axis=0).filled(np.nan)) for name, made in forecasts.items()}
+    inside = np.array([(band.lower <= row) & (row <= band.upper) for band, row in zip(bands, actual)])
+    return Backtest(starts, actual, forecasts, errors, float(inside[np.isfinite(actual)].mean()), series.library)

@@ -1,0 +1,133 @@
+"""The regular times at which a series is sampled: finding them, and continuing them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lagloop.support.checks import Floats, Integers
+from lagloop.support.errors import InputError
+
+_JITTER = 0.1  # of a step: rounded or slightly late time stamps still count as regular
+_SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Position k lies at ``origin + k * step``, counted in the calendar's `unit`.
+
+    The unit is "number"; "period" (of a pandas frequency, the `detail`); "nanosecond" of absolute time; or, on the
+    wall clock, "day", "business day" or "month". `clock` is then the time of day in nanoseconds, and for months
+    `detail` is the day (31 for the last), "first business day" or "last business day".
+    """
+
+    unit: str = "number"
+    origin: int | float = 0
+    step: int | float = 1
+    clock: int = 0
+    detail: str = ""
+    zone: str | None = None
+
+    def times(self, start: int, stop: int) -> Any:
+        """An array of numbers, or a pandas index of dates."""
+        counts = self.origin + self.step * np.arange(start, stop)
+        if self.unit == "number":
+            return counts
+        import pandas as pd
+
+        if self.unit == "period":
+            return pd.PeriodIndex.from_ordinals(counts, freq=self.detail)
+        if self.unit == "nanosecond":
+            if self.origin + self.step * stop >= 2**63:
+                raise InputError("The forecast would run past the year 2262, the last that such fine times can hold.")
+            instants = pd.DatetimeIndex(counts.astype("datetime64[ns]"))
+            return instants if self.zone is None else instants.tz_localize("UTC").tz_convert(self.zone)
+        local = pd.DatetimeIndex(self.days(counts).astype("datetime64[us]") + np.timedelta64(self.clock // 1_000, "us"))
+        return local.tz_localize(self.zone, ambiguous=np.ones(len(local), bool), nonexistent="shift_forward")
+
+    def days(self, counts: Any) -> Any:
+        if self.unit == "day":
+            return counts.astype("datetime64[D]")
+        if self.unit == "business day":
+            return np.busday_offset("1970-01-01", counts)
+        first, last = counts.astype("datetime64[M]").astype("datetime64[D]"), (counts + 1).astype("datetime64[M]").astype("datetime64[D]") - 1
+        if self.detail.isdigit():
+            return np.minimum(first + int(self.detail) - 1, last)
+        return np.busday_offset(first, 0, "forward") if self.detail.startswith("first") else np.busday_offset(last, 0, "backward")
+
+    def describe(self, steps: float) -> str:
+        """A number of steps in the data's own units, such as "11 years"."""
+        amount, unit = steps * self.step, self.unit
+        if unit == "number":
+            if self.step == 1:
+                amount, unit = steps, "year" if self.detail == "year" else "step"
+            else:
+                unit = self.detail or "time unit"
+        elif unit == "period":
+            unit = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "h": "hour"}.get(self.detail.split("-")[0], "period")
+        elif unit == "month" and (self.step % 12 == 0 or amount > 36):
+            amount, unit = amount / 12, "year"
+        elif unit in ("nanosecond", "day"):
+            seconds = amount * (86_400 if unit == "day" else 1e-9)
+            whole = [name for name, size in _SECONDS.items() if seconds == size or seconds >= (10 if name == "week" else 2) * size]
+            unit = whole[0] if whole else "day" if unit == "day" else "second"
+            amount = seconds / _SECONDS[unit]
+        text = f"{amount:,.0f}" if amount >= 1_000 else f"{amount:.4g}"
+        return f"{text} {unit}{'' if text == '1' else 's'}"
+
+
+def calendar_of(times: Any, name: str = "") -> tuple[Calendar, Integers]:
+    """The calendar of distinct, increasing times (a pandas index), and each one's position on it."""
+    import pandas as pd
+
+    if isinstance(times, pd.PeriodIndex):
+        return _regular(Calendar("period", detail=times.freqstr), times.asi8, times)
+    if isinstance(times, pd.TimedeltaIndex):
+        return _regular(Calendar(detail="second"), times.total_seconds().to_numpy(), times)
+    if not isinstance(times, pd.DatetimeIndex):
+        numbers = np.asarray(times, dtype=np.int64 if times.dtype.kind in "iu" else float)
+        years = "year" in name.lower() or (numbers[0] >= 1_000 and numbers[-1] <= 2_200 and name != "")
+        return _regular(Calendar(detail="year" if years else ""), numbers, times)
+    local = times.tz_localize(None)
+    days = local.to_numpy().astype("datetime64[D]")
+    clocks = (local.to_numpy() - days).astype("timedelta64[ns]").astype(np.int64)
+    base = Calendar("day", clock=int(clocks[0]), zone=_zone_name(times))
+    if (clocks != clocks[0]).any():
+        return _regular(replace(base, unit="nanosecond", clock=0), times.as_unit("ns").asi8, times)
+    months = days.astype("datetime64[M]").astype(np.int64)
+    for detail in ("31", str(local.day.max()), "first business day", "last business day"):
+        if ((monthly := replace(base, unit="month", detail=detail)).days(months) == days).all():
+            return _regular(monthly, months, times)
+    gaps = np.diff(days).astype(np.int64)
+    if np.is_busday(days).all() and np.median(gaps) == 1 and (days[-1] - days[0]).astype(int) >= 7:
+        return _regular(replace(base, unit="business day"), np.busday_count("1970-01-01", days), times)
+    return _regular(base, days.astype(np.int64), times)
+
+
+def _zone_name(times: Any) -> str | None:
+    if times.tz is None:
+        return None
+    offset = times[-1].strftime("%z")
+    named = getattr(times.tz, "key", None) or getattr(times.tz, "zone", None)
+    return str(named or ("UTC" if offset == "+0000" else f"{offset[:3]}:{offset[3:5]}"))
+
+
+def _regular(calendar: Calendar, counts: Integers | Floats, times: Any) -> tuple[Calendar, Integers]:
+    if len(counts) == 1:
+        return replace(calendar, origin=counts[0].item()), np.zeros(1, np.int64)
+    gaps, elapsed = np.diff(counts), counts - counts[0]
+    usual = np.sort(gaps)[len(gaps) // 4]
+    usual = np.mean(gaps[np.abs(gaps - usual) <= 0.4 * usual])
+    positions = np.concatenate([[0], np.cumsum(np.maximum(np.rint(gaps / usual), 1))]).astype(np.int64)
+    step = elapsed[-1] / positions[-1]
+    if calendar.unit == "nanosecond":  # stamps that come late or early should not bend a round step
+        step = next((rounded for size in (6e10, 1e9, 1e6) if abs((rounded := round(step / size) * size) - step) * positions[-1] <= _JITTER * step), step)
+    step = round(step) if counts.dtype.kind == "i" and (calendar.unit != "number" or step % 1 == 0) else float(f"{step:.12g}")
+    misses = np.abs(elapsed - positions * step)
+    if misses.max() > _JITTER * step:
+        worst = int(np.abs(gaps / usual - np.diff(positions)).argmax())
+        raise InputError(
+            f"The times have no regular step (see {times[worst]} to {times[worst + 1]}); "
+            "choose one with resample (--resample on the command line)."
+        )
+    return replace(calendar, origin=counts[0].item(), step=step), positions

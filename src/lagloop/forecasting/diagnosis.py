@@ -1,0 +1,189 @@
+"""What kind of motion a series is, and whether its rule was learned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lagloop.dynamics.exponents import Lyapunov, exponents_along
+from lagloop.dynamics.fundamentals import fundamentals_of
+from lagloop.dynamics.generation import run_orbits
+from lagloop.dynamics.kalman import Linearised
+from lagloop.dynamics.lines import Lines, find_lines
+from lagloop.forecasting.calendars import Calendar
+from lagloop.forecasting.members import Member
+from lagloop.forecasting.preparation import Data
+from lagloop.forecasting.timescales import LONGEST_STRETCH, Timescales, detrended
+from lagloop.forecasting.validation import Folds, mean_squares
+from lagloop.learning.learnability import expected_overlap, learnability
+from lagloop.network.derivatives import first_fields, lagged
+from lagloop.support.checks import Floats
+from lagloop.support.records import Record
+from lagloop.support.threads import map_threads
+
+_FEWEST_FOR_A_VERDICT = 30
+
+
+class Diagnosis(Record):
+    """What the fit says about the series. `str` gives it in plain words.
+
+    Attributes
+    ----------
+    regime
+        "constant", "periodic", "quasiperiodic", "chaotic", "stochastic" or "unknown".
+    lyapunov
+        The largest exponent in nats per step; 0 for regular motion.
+    dimension
+        0 if constant or periodic, the number of independent frequencies if quasiperiodic, and the Kaplan-Yorke
+        dimension if chaotic.
+    frequencies
+        The independent frequencies of regular motion, in cycles per step.
+    skill_horizon
+        The steps over which held-out forecasts beat both the mean and the last value.
+    learned
+        The estimated overlap with the true rule, from 0 to 1.
+    exponents
+        The leading exponents, if chaotic.
+    summary
+        The same in a few sentences, with times in the data's own units.
+
+    A field is None where the data do not support a number.
+    """
+
+    regime: str
+    lyapunov: float | None = None
+    dimension: float | None = None
+    frequencies: Floats | None = None
+    skill_horizon: int = 0
+    learned: float | None = None
+    exponents: Floats | None = None
+    summary: str = ""
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+def diagnose(data: Data, scales: Timescales, members: Sequence[Member], folds: Folds, errors: Floats, advantage: float, lags: int | None) -> Diagnosis:
+    """`errors` are the model's held-out ones, and `advantage` its nonlinear networks' square error over linear ones'."""
+    skill, squares = _skill_horizon(folds, errors), mean_squares(errors)
+    values = data.standard(data.bridged[-min(data.ages[-1] + 1, LONGEST_STRETCH) :])
+    if len(values) < _FEWEST_FOR_A_VERDICT:
+        return Diagnosis("unknown", skill_horizon=skill)
+    nonlinear = [member for member in members if member.bounds is not None]
+    lines = _steady_lines(detrended(values) if _has_trend(values) else values)
+    # Chaos needs three things: a rule that linear windows miss, errors that grow, and an exponent that explains them.
+    if nonlinear and advantage < 0.5 and squares[len(squares) // 2 :].mean() > 8 * squares[0] and (lines is None or lines.explained < 0.995):
+        found = map_threads(lambda member: _exponents(member, data, scales), nonlinear[:3])
+        middle = sorted(found, key=lambda one: one.exponents[0])[(len(found) - 1) // 2]
+        if middle.exponents[0] > max(0.02 / max(scales.swing, nonlinear[0].network.lags), 3 * middle.errors[0]):
+            learned = _perceptron_overlap(members[0], data) or float(np.sqrt(1 - advantage))
+            return Diagnosis("chaotic", float(middle.exponents[0]), middle.kaplan_yorke, None, skill, learned, middle.exponents)
+    if lines is not None:
+        base = fundamentals_of(lines.frequencies, lines.errors + 0.01 / len(values) * (lines.explained < 0.99))
+        periodic = _repeats(lines, base, len(values))
+        learned = _perceptron_overlap(members[0], data) or _determined_share(data, members[0], lags or max(50, round(2 / base.min())))
+        return Diagnosis("periodic" if periodic else "quasiperiodic", 0.0, 0 if periodic else len(base), base, skill, learned)
+    return Diagnosis("unknown" if advantage < 0.5 or squares[0] < 1e-12 else "stochastic", skill_horizon=skill)
+
+
+def _skill_horizon(folds: Folds, errors: Floats) -> int:
+    data, squares = folds.data, mean_squares(errors)
+    truth, before = folds.truth(len(squares)), folds.all_origins - 1
+    means = np.cumsum(data.standard(data.bridged))[before] / folds.all_origins
+    by_mean, by_last = (mean_squares(data.standard(truth) - guess[:, None]) for guess in (means, data.standard(data.bridged[before])))
+    # The last value is right again after each whole period, which is no skill of its own.
+    naive = np.minimum(by_mean, np.maximum.accumulate(by_last))
+    return int(np.argmin(np.append(squares[: len(naive)] < (1 - max(0.05, 1.5 / np.sqrt(len(truth)))) * naive, False)))
+
+
+def _has_trend(values: Floats) -> bool:
+    """Removing a trend that is not there would disturb clean lines, so slow changes must outweigh the leakage."""
+    return bool(detrended(values).var() < 0.97 * values.var())
+
+
+def _steady_lines(values: Floats) -> Lines | None:
+    """The spectral lines, if they carry much of the variance and keep their phases into data that they have not seen."""
+    lines, cut = find_lines(values, 15), 2 * len(values) // 3
+    early = find_lines(values[:cut], 15)
+    fast, early_fast = lines.frequencies > 3 / len(values), early.frequencies > 3 / len(values)
+    later = values[cut:] - values[cut:].mean()
+    continued = (np.exp(2j * np.pi * np.outer(np.arange(cut, len(values)), early.frequencies[early_fast])) @ early.coefficients[early_fast]).real
+    foreseen, share = 1 - (later - continued).var() / (later.var() + 1e-300), np.sum(np.abs(lines.coefficients[fast]) ** 2) / 2 / (values.var() + 1e-300)
+    if not fast.any() or foreseen < max(0.15, 0.6 * min(share, 1.0)):
+        return None
+    # In noisy data a faint line may belong to the noise, and it would count as a frequency of its own.
+    kept = fast & (np.abs(lines.coefficients) ** 2 > 0.1 * (1 - foreseen) * values.var())
+    kept[fast.argmax()] = True
+    return Lines(lines.frequencies[kept], lines.coefficients[kept], lines.errors[kept], lines.explained)
+
+
+def _repeats(lines: Lines, base: Floats, length: int) -> bool:
+    """One frequency is a cycle if the samples resolve its waveform or repeat exactly; otherwise they never close."""
+    if len(base) > 1:
+        return False
+    tolerance = 3 * lines.errors + 0.01 / length
+    multiples = lines.frequencies / base[0]
+    resolved = (np.abs(multiples - np.round(multiples)) * base[0] <= tolerance + multiples * tolerance.min()).all()
+    periods = np.arange(1, min(length // 3, 400) + 1)
+    return bool(resolved or (np.abs(periods * base[0] - np.round(periods * base[0])) / periods <= min(3 * lines.errors.min(), 0.05 / length) + 1e-12).any())
+
+
+def _exponents(member: Member, data: Data, scales: Timescales) -> Lyapunov:
+    """Along the network's own orbit, or along the data if that orbit leaves their attractor."""
+    network, values = member.network, (data.bridged - member.centre) / member.scale
+    steps = int(min(max(1_500 * scales.swing, 10_000), 4e7 / len(network.weights[0]) + 5_000, 60_000))
+    start = member.starts(data.values, np.array([len(data)]))
+    orbit = run_orbits([network], start, steps, bounds=member.limits).series[0]
+    clipped = member.kind != "perceptron" and np.isin(orbit, member.limits).any()
+    if clipped or abs(orbit[steps // 2 :].std() / values.std() - 1) > 0.15 or find_lines(orbit[-4_096:], 8).explained > 0.999:
+        inputs = lagged(values[-20_000:], network.lags)
+        if member.noise.observation:
+            inputs = Linearised(network, values[-20_000:], member.noise, member.limits).windows
+    else:
+        inputs = lagged(orbit, network.lags)
+    pieces = (first_fields(network, np.ascontiguousarray(inputs[at : at + 500])) for at in range(0, len(inputs), 500))
+    count, aligning = network.lags if member.kind == "perceptron" else min(network.lags, 8), len(inputs) // 20
+    return exponents_along(network, pieces, count, aligning, len(inputs) - aligning)
+
+
+def _perceptron_overlap(member: Member, data: Data) -> float | None:
+    values = data.bridged[-min(data.ages[-1] + 1, 10_000) :]
+    if member.kind != "perceptron" or len(values) < 3 * member.network.lags + 10:
+        return None
+    return learnability(member.network, values).overlap
+
+
+def _determined_share(data: Data, member: Member, lags: int) -> float | None:
+    """The overlap to expect with a rule of `lags` lags, from the directions of the window that the motion explores."""
+    lags = min(lags, 400)
+    if len(data.rows(lags)) < 2 * lags:
+        return None
+    windows = data.windows(lags, 5_000)[0]
+    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(windows.T)))
+    noise = max(member.error * member.scale / data.scale, 1e-6) ** 2 * (1 + np.sqrt(lags / len(windows))) ** 2
+    return expected_overlap(float(np.sum(1 - noise / np.maximum(variances, noise))), lags)
+
+
+def in_words(found: Diagnosis, calendar: Calendar, season: int) -> str:
+    periods = [] if found.frequencies is None else [calendar.describe(1 / frequency) for frequency in found.frequencies[:3]]
+    if found.regime == "constant":
+        return "The series is constant, and so is its forecast."
+    if found.regime == "chaotic" and found.lyapunov:
+        motion = f"The series is chaotic: it follows a rule, but small errors double about every {calendar.describe(float(f'{np.log(2) / found.lyapunov:.2g}'))}, so no forecast holds for long."
+    elif found.regime == "periodic":
+        motion = f"The series is periodic, with a period of {periods[0]}."
+    elif found.regime == "quasiperiodic":
+        cycles = f"it combines cycles of {', '.join(periods[:-1])} and {periods[-1]}" if len(periods) > 1 else f"it has a cycle of {periods[0]}"
+        motion = f"The series is quasiperiodic: {cycles}, and never repeats exactly."
+    elif found.regime == "stochastic" and season:
+        motion = f"The series is stochastic: it rises and falls about every {calendar.describe(season)}, but irregularly."
+    elif found.regime == "stochastic":
+        motion = "The series is stochastic: no steady cycle or deterministic rule accounts for it."
+    else:
+        motion = "The data do not show what kind of motion this is."
+    skill = f"beat naive ones for {calendar.describe(found.skill_horizon)}" if found.skill_horizon else "did not clearly beat naive ones"
+    text = f"{motion} Held-out forecasts {skill}."
+    if found.learned is None:
+        return text
+    if found.learned >= 0.9:
+        return f"{text} The model has learned the rule."
+    return f"{text} The model has learned this orbit more than the rule, so it may be wrong after a disturbance."

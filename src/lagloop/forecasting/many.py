@@ -1,0 +1,111 @@
+"""Forecasting many series at once."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lagloop.forecasting.fitting import fit
+from lagloop.forecasting.model import check_request
+from lagloop.forecasting.results import frame_like
+from lagloop.forecasting.series import as_pandas, find_column, with_time_index
+from lagloop.support.errors import InputError
+from lagloop.support.progress import progress_bar
+from lagloop.support.records import Record
+from lagloop.sweeps.executors import Workers
+
+_FIGURES = ("horizon", "skill_horizon", "lyapunov", "dimension", "learned")
+
+
+class Forecasts(Record):
+    """Two tidy frames, in polars if the input was and otherwise in pandas.
+
+    Attributes
+    ----------
+    forecasts
+        series, time, forecast, lower and upper.
+    diagnoses
+        A row per series: its status ("ok" or "failed"), regime, horizon, skill_horizon, lyapunov, dimension and
+        learned, and a message with the summary or the error.
+    """
+
+    forecasts: Any
+    diagnoses: Any
+
+
+def _forecast_one(steps: int | None, level: float, tolerance: float, options: dict[str, Any], series: Any) -> tuple[Any, dict[str, Any]]:
+    try:
+        model = fit(series, progress=False, **options)
+        forecast = model.forecast(steps, level=level, tolerance=tolerance)
+        figures = vars(model.diagnosis) | {"horizon": forecast.horizon}
+        row = {"status": "ok", "regime": figures["regime"], **{name: figures[name] for name in _FIGURES}}
+        return forecast.to_frame(), row | {"message": figures["summary"]}
+    except Exception as error:
+        return None, {"status": "failed", "regime": None, **dict.fromkeys(_FIGURES), "message": str(error)}
+
+
+def _split(table: Any, id: str | None, column: str | None, time: str | None) -> dict[Any, Any]:
+    if isinstance(table, Mapping):
+        return dict(table)
+    frame = as_pandas(table)
+    if id is not None:
+        key = find_column(frame, id)
+        timed = type(frame.index).__name__ != "Index" and type(frame.index).__name__ != "RangeIndex"
+        return {name: rows.drop(columns=key).reset_index(drop=not timed) for name, rows in frame.groupby(key, sort=False, dropna=False)}
+    frame = with_time_index(frame, time)
+    return {name: frame[name] for name in frame.columns}
+
+
+def forecast_many(
+    table: Any,
+    steps: int | None = None,
+    *,
+    id: str | None = None,
+    column: str | None = None,
+    time: str | None = None,
+    level: float = 0.9,
+    tolerance: float = 0.4,
+    executor: Any = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Forecasts:
+    """Fit and forecast each series of a table. One that fails is recorded, with a warning, and the rest go on.
+
+    Parameters
+    ----------
+    table
+        A long frame with an `id` column, a wide frame with a column per series, or a dict of series.
+    column, time
+        The columns of the values and the times, where that is not clear.
+    executor
+        As for `sweep`.
+    steps, level, tolerance, options
+        As for `Model.forecast` and `fit`.
+
+    Examples
+    --------
+    >>> forecast_many({"a": [1, 2] * 20, "b": [5] * 20}, 3).diagnoses["regime"].tolist()
+    ['periodic', 'constant']
+    """
+    import pandas as pd
+
+    steps, level, tolerance = check_request(steps, level, tolerance)
+    if not (series := _split(table, id, column, time)):
+        raise InputError("The table holds no series.")
+    job = functools.partial(_forecast_one, steps, level, tolerance, options | ({"column": column, "time": time} if id else {}))
+    done = {}
+    with progress_bar("Forecasting", len(series), progress) as advance:
+        for index, result in Workers(executor).completed(job, enumerate(series.values())):
+            done[index] = result
+            advance(1)
+    frames = [as_pandas(done[index][0]).assign(series=name) for index, name in enumerate(series) if done[index][0] is not None]
+    diagnoses = pd.DataFrame([{"series": name, **done[index][1]} for index, name in enumerate(series)]).astype(dict.fromkeys(_FIGURES, np.float64))
+    if not frames:
+        raise InputError(f"No series could be forecast. The first, {diagnoses['series'][0]!r}: {diagnoses['message'][0]}")
+    if failures := len(series) - len(frames):
+        warnings.warn(f"{failures} of {len(series)} series failed; see the diagnoses.", RuntimeWarning, stacklevel=2)
+    forecasts = pd.concat(frames, ignore_index=True)[["series", "time", "forecast", "lower", "upper"]]
+    library = type(table).__module__.partition(".")[0]
+    return Forecasts(*(frame_like(library, dict(frame.items())) for frame in (forecasts, diagnoses)))

@@ -1,0 +1,118 @@
+"""What forecasting returns."""
+
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from lagloop.forecasting.calendars import Calendar
+from lagloop.forecasting.series import Series, time_labels
+from lagloop.support.checks import Floats
+from lagloop.support.records import Record
+
+
+def frame_like(library: str, columns: dict[str, Any]) -> Any:
+    """A frame of the same library as the input."""
+    import pandas as pd
+
+    if library != "polars":
+        return pd.DataFrame(columns)
+    import polars
+
+    def converted(name: str, column: Any) -> Any:
+        values = pd.Series(column)
+        if zone := getattr(values.dtype, "tz", None):
+            return polars.Series(name, values.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+        return polars.Series(name, values.to_numpy() if values.dtype.kind in "iufbM" else values.astype(object).where(values.notna(), None).tolist())
+
+    return polars.DataFrame([converted(name, column) for name, column in columns.items()])
+
+
+class Forecast(Record):
+    """A forecast with its band.
+
+    Attributes
+    ----------
+    values, lower, upper
+        The forecast, and the band that holds each value with probability `level`.
+    horizon
+        The leading steps that all stay within `tolerance` standard deviations of the series, with probability
+        `level`. It is at most the length of the forecast.
+    history
+        The series that it continues.
+    """
+
+    values: Floats
+    lower: Floats
+    upper: Floats
+    horizon: int
+    level: float
+    tolerance: float
+    history: Series = field(repr=False)
+
+    @property
+    def times(self) -> Any:
+        """The times of the values: numbers, or a pandas index of dates."""
+        return self.calendar.times(len(self.history.values), len(self.history.values) + len(self.values))
+
+    @property
+    def calendar(self) -> Calendar:
+        return self.history.calendar
+
+    @property
+    def summary(self) -> str:
+        """The trust horizon in plain words, in the data's own units."""
+        promise = f"within {self.tolerance:g} standard deviations, with {100 * self.level:g}% probability"
+        if not self.horizon:
+            return f"Not even the first step stays {promise}, so go by the band."
+        reach = f"all {self.calendar.describe(self.horizon)}" if self.horizon == len(self.values) > 1 else self.calendar.describe(self.horizon)
+        return f"The forecast stays {promise}, for {reach}."
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """Time, forecast, lower and upper as text, with as many decimals as the band makes meaningful."""
+        largest = np.abs([self.lower, self.upper]).max()
+        decimals = max(2 - int(np.floor(np.log10(max((self.upper - self.lower).min(), 1e-4 * largest) or 1.0))), 0)
+        style = f"z.{decimals}f" if decimals < 10 and largest < 1e12 else ".5g"
+        return list(zip(time_labels(self.times), *([format(value, style) for value in column] for column in (self.values, self.lower, self.upper))))
+
+    def to_frame(self) -> Any:
+        """The columns time, forecast, lower and upper: in polars if the input was, otherwise in pandas."""
+        columns = {"time": self.times, "forecast": self.values, "lower": self.lower, "upper": self.upper}
+        return frame_like(self.history.library, columns)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return f"<p>{escape(self.summary)}</p>{self.to_frame()._repr_html_()}"
+
+
+class Backtest(Record):
+    """Forecasts from many origins, beside those of simpler methods.
+
+    Attributes
+    ----------
+    origins
+        The position of each forecast's first value.
+    actual
+        What happened, (origins, steps).
+    forecasts
+        By method, the same shape: "lagloop", "linear" (the best linear windows) and "naive" (the last value).
+    errors
+        By method, the RMS error at each step ahead.
+    coverage
+        The share of the actual values that lay inside lagloop's band.
+    """
+
+    origins: np.ndarray
+    actual: Floats
+    forecasts: dict[str, Floats] = field(repr=False)
+    errors: dict[str, Floats] = field(repr=False)
+    coverage: float
+    library: str = field(default="pandas", repr=False)
+
+    def to_frame(self) -> Any:
+        """The RMS error of each method at each step ahead."""
+        return frame_like(self.library, {"step": np.arange(1, self.actual.shape[1] + 1), **self.errors})
+
+    def _repr_html_(self) -> str:
+        return f"<p>RMS error over {len(self.origins)} forecasts; {self.coverage:.0%} of values lay in the band.</p>{self.to_frame()._repr_html_()}"

@@ -1,0 +1,116 @@
+"""The first round of candidates, linear windows and small probes, and the choice among them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
+
+import numpy as np
+
+from lagloop.forecasting import linear
+from lagloop.forecasting.compact import Shape, Trainer
+from lagloop.forecasting.deterministic import DeterministicSearch
+from lagloop.forecasting.members import Member
+from lagloop.forecasting.preparation import Data
+from lagloop.forecasting.request import Request
+from lagloop.forecasting.timescales import Timescales
+from lagloop.forecasting.validation import Choice, Entry, Folds, entry_of, mean_squares, noisy_loss, tracking
+from lagloop.learning.batch import learn_batch, noise_level
+from lagloop.learning.least_squares import Problem
+from lagloop.network.network import Network
+
+Family = Callable[[Data], list[Member]]
+
+_LONGEST_WINDOW = 640  # for least squares; seasonal windows may be twice as long
+_LADDER = 1.7  # the ratio of one window tried to the next
+
+
+class Search:
+    """After `run`, `advantage` is the probes' held-out square error over the linear windows', where it is least."""
+
+    def __init__(self, data: Data, scales: Timescales, request: Request) -> None:
+        self.data, self.scales, self.request, self.advantage = data, scales, request, 1.0
+        lengths = np.diff(np.flatnonzero(data.ages == 0), append=len(data))
+        length = int(np.median(np.repeat(lengths, lengths)))  # of the recording that a typical value is in
+        self.reach = int(request.window(min(length // 3, 2 * _LONGEST_WINDOW))[-1])
+        self.steps = int(np.clip(2 * max(scales.swing, scales.season), 8, max(min(length // 8, 400), 3)))
+        self.folds = Folds(data, (0.55, 0.7, 0.85) if len(data) < 1_000 else (0.6, 0.8), 96, self.reach)
+        self.first = data.until(self.folds.cuts[0])
+
+    def run(self) -> Choice:
+        families = [*self._nonlinear_families(), *self._linear_families()]
+        entries = list(chain(*self.request.run([partial(self._entries, family) for family in families], 0.2)))
+        straight, bent = ([entry for entry in entries if (entry.fits[0].bounds is None) == flag] for flag in (True, False))
+        if bent:
+            ours, theirs = (np.min([np.cumsum(mean_squares(entry.errors)) for entry in group], axis=0) for group in (bent, straight))
+            self.advantage = float(np.min((ours + 1e-16) / (theirs + 1e-16)))
+        blend = self._blend(bent if self.request.hidden else entries)
+        if self.advantage > 0.6 or (probe := max(bent, key=lambda entry: tracking(entry.errors))).kind != "compact":
+            return blend
+        deep = DeterministicSearch(self.data, self.scales.swing, self.reach, probe.fits[-1], self.request).run()
+        # A rule is worth following only if it keeps to the data for longer than a linear window does.
+        rival = max((entry for entry in straight if entry.lags <= deep.folds.reach), key=lambda entry: tracking(entry.errors))
+        rival = entry_of(deep.folds, rival.fits[-1:], deep.entries[0].errors.shape[1], rival.refit)
+        return deep if self.request.hidden or tracking(deep.entries[0].errors) > 1.3 * tracking(rival.errors) else blend
+
+    def _entries(self, family: Family) -> list[Entry]:
+        """An entry for each member that the family fits to every fold in turn."""
+        per_fold = [family(self.data.until(cut)) for cut in self.folds.cuts]
+        final = cache(partial(family, self.data))
+        return [entry_of(self.folds, list(fits), self.steps, partial(lambda index: final()[index], index)) for index, fits in enumerate(zip(*per_fold))]
+
+    def _linear_families(self) -> Iterator[Family]:
+        if (fixed := self.request.lags) is not None:
+            yield lambda data: linear.baselines(data, self.reach)[: 3 if fixed[0] == 1 else 1]
+            yield partial(linear.windows, lags=fixed)
+            return
+        yield linear.baselines
+        frequencies = linear.line_frequencies(self.data)
+        if len(frequencies) and min(self.data.ages[np.subtract(self.folds.cuts, 1)]) > max(24, self.reach):
+            for lags in (self.reach - 1, self.reach // 3):
+                yield partial(linear.seasonal, frequencies=frequencies, lags=max(lags, 1))
+        ladder = {round(_LADDER**power) for power in range(13)} | {round(cycles * self.scales.season) + 2 for cycles in (1.05, 2.05)}
+        for lags in sorted(ladder, reverse=True):
+            if lags <= min(self.reach, _LONGEST_WINDOW) and len(self.first.rows(lags)) >= 1.5 * lags + 3:
+                yield partial(linear.windows, lags=self.request.window(lags))
+
+    def _nonlinear_families(self) -> Iterator[Family]:
+        fixed, hidden, random = self.request.lags, self.request.hidden, self.request.random
+        if not hidden and 0.3 < np.nanmax(np.abs(self.data.values)) < 1.05 and (fixed is None or len(fixed) == self.reach):
+            for activation in ("tanh", "sin"):
+                yield partial(_perceptron, lags=min(self.reach // 2 + 1, 64) if fixed is None else self.reach, activation=activation)
+        lengths = {min(max(round(share * self.scales.swing), least), self.reach, 200) for share, least in ((0.3, 2), (0.8, 4), (2, 9))}
+        for lags in [] if hidden == () else map(self.request.window, sorted(lengths)[: 3 if fixed is None else 1]):
+            rows = len(self.first.rows(int(lags[-1])))
+            if rows >= 40 or hidden:
+                shape = Shape(lags, 7, max(lags[-1] / 2, 3), hidden or (int(np.clip(rows // 50, 2, 12)),))
+                yield partial(_probe, Trainer(self.first, shape, random.spawn(1)[0], 1_500))
+
+    def _blend(self, entries: list[Entry]) -> Choice:
+        """The best few of different kinds and sizes, or a baseline if it is about as good.
+
+        Held-out losses are noisy, so a nearly even mix of unlike candidates beats the single best.
+        """
+        losses = np.array([noisy_loss(entry.errors) for entry in entries])
+        for entry, loss in zip(entries, losses):
+            if entry.kind in linear.BASELINES and loss <= losses.min() + 2 / np.sqrt(len(self.data) - len(self.first)):
+                return Choice(self.folds, [entry], np.ones(1), False)
+        best_of: dict[tuple[str, int], int] = {}
+        for index in np.argsort(losses, kind="stable"):
+            best_of.setdefault((entries[index].kind.split()[0], round(np.log(entries[index].lags) / np.log(_LADDER))), index)
+        order = [index for index in list(best_of.values())[:4] if losses[index] < losses.min() + 1]
+        weights = np.exp(losses.min() - losses[order])
+        return Choice(self.folds, [entries[index] for index in order], weights / weights.sum(), False)
+
+
+def _probe(trainer: Trainer, data: Data) -> list[Member]:
+    """Each fold goes on from the one before."""
+    trainer.fit_steps(data, 1 if trainer.started else 3, trainer.rows)
+    return [trainer.member(data)]
+
+
+def _perceptron(data: Data, lags: int, activation: str) -> list[Member]:
+    """The papers' own perceptrons, which act on the values as they are."""
+    problem = Problem(*replace(data, centre=0.0, scale=1.0).windows(lags, 10_000))
+    fitted = learn_batch(Network(np.zeros(lags), activation=activation), problem, 0, np.random.default_rng(0))
+    return [Member("perceptron", fitted, 0.0, 1.0, noise_level(fitted, problem), bounds=(-1.0, 1.0))]

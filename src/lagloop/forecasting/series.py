@@ -1,0 +1,196 @@
+"""Turning whatever the user has into evenly spaced values with gaps."""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lagloop.forecasting.calendars import Calendar, calendar_of
+from lagloop.support.checks import Floats, real_array
+from lagloop.support.errors import InputError
+
+LONGEST_SERIES = 20_000_000
+_TIME_NAMES = ("time", "t", "date", "ds", "year", "month", "day", "hour", "seconds", "step", "index", "sample", "timestamp")
+
+
+class Series(NamedTuple):
+    """Values at the positions 0, 1, ... of a calendar, with NaN for gaps. `library` is the kind of frame to give back."""
+
+    values: Floats
+    calendar: Calendar = Calendar()
+    name: str = ""
+    library: str = "pandas"
+
+    @property
+    def span(self) -> str:
+        """What the series covers, in a sentence."""
+        count, gaps = len(self.values), int(np.isnan(self.values).sum())
+        first, last = (time_labels(self.calendar.times(at, at + 2))[0] for at in (0, count - 1))
+        name = f" of {self.name!r}" if self.name else ""
+        missing = f"{gaps:,} missing" if gaps else "no gaps"
+        return f"{count - gaps:,} values{name} from {first} to {last}, {self.calendar.describe(1)} apart, with {missing}."
+
+
+def time_labels(times: Any) -> list[str]:
+    return [f"{time:.12g}" if isinstance(time, float) else str(time) for time in (times.tolist() if isinstance(times, np.ndarray) else times.astype(str))]
+
+
+def as_recordings(given: Any, column: str | None = None, time: str | None = None) -> list[Series]:
+    """One series, or a list of separate recordings."""
+    several = isinstance(given, list | tuple) and len(given) > 0 and all(np.ndim(part) > 0 and len(part) > 1 for part in given[:2])
+    return [as_series(part, column, time) for part in (given if several else [given])]
+
+
+def as_series(given: Any, column: str | None = None, time: str | None = None) -> Series:
+    if isinstance(given, list | tuple | range | np.ndarray) or not hasattr(given, "shape"):
+        return Series(_checked(given))
+    library = type(given).__module__.partition(".")[0]
+    if library == "xarray":
+        given, library = given.to_pandas(), "pandas"
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(given, pandas.Series):
+        given = choose_columns(as_pandas(given), column, time)
+    if not len(given) or isinstance(given.index, sys.modules["pandas"].RangeIndex) and given.index.step == 1:
+        calendar = Calendar(origin=int(given.index[0]) if len(given) else 0)
+        return Series(_checked(_floats(given)), calendar, _name(given), library)
+    return _on_calendar(given, library)
+
+
+def as_pandas(frame: Any) -> Any:
+    """Any library's frame or column as a pandas frame, without needing pyarrow."""
+    import narwhals
+    import pandas as pd
+
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    try:
+        table = narwhals.from_native(frame, eager_only=True, allow_series=True)
+    except TypeError:
+        raise InputError(f"Expected a list, an array, or a pandas or polars series, not {type(frame).__name__}.") from None
+    columns = {}
+    for column in [table] if isinstance(table, narwhals.Series) else table.iter_columns():
+        zone = getattr(column.dtype, "time_zone", None)
+        values = (column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zone else column).to_numpy()
+        columns[column.name] = pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
+    return pd.DataFrame(columns)
+
+
+def find_column(frame: Any, name: Any) -> Any:
+    """The column of that name, in any letter case."""
+    found = [name] if name in frame.columns else [other for other in frame.columns if str(other).casefold() == str(name).casefold()]
+    if len(found) != 1:
+        raise InputError(f"There is no single column called {name!r}; the columns are {_listed(frame.columns)}.")
+    return found[0]
+
+
+def _listed(names: Any) -> str:
+    return ", ".join(repr(str(name)) for name in list(names)[:12]) + (", ..." if len(names) > 12 else "")
+
+
+def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -> Any:
+    """The frame indexed by its time column, if it has one."""
+    import pandas as pd
+
+    if frame.columns.has_duplicates:
+        raise InputError(f"The columns must have different names, but they are {_listed(frame.columns)}.")
+    if time is not None:
+        return frame.set_index(find_column(frame, time))
+    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
+        return frame
+    others = [name for name in frame.columns if name not in taken]
+    kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in others}
+    found = [name for name in others if kinds[name].startswith(("date", "period", "timedelta"))]
+    if len(found) > 1:
+        raise InputError(f"Several columns hold times ({_listed(found)}); choose one with time (--time).")
+    if not found and len(frame.columns) > 1:
+        numeric = [name for name in others if frame[name].dtype.kind in "iuf"]
+        named = [name for name in numeric if str(name).casefold() in _TIME_NAMES]
+        found = [name for name in named if frame[name].is_unique] or named[:1] or [name for name in numeric if _counts_time(frame[name])]
+        # Past the first column, only a name can tell evenly rising times from evenly rising values.
+        found = [name for name in found if name in named or name == others[0] or frame[name].diff().round(9).nunique() == 1]
+    return frame.set_index(found[0]) if found else frame
+
+
+def _counts_time(column: Any) -> bool:
+    steps = np.diff(column.to_numpy(float))
+    return bool(len(steps) and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9)
+
+
+def choose_columns(frame: Any, column: str | None, time: str | None) -> Any:
+    """The value column of a pandas frame, indexed by its times."""
+    chosen = () if column is None else (find_column(frame, column),)
+    frame = with_time_index(frame, time, chosen)
+    numeric = list(chosen) or [name for name in frame.columns if frame[name].dtype.kind in "iufb"] or list(frame.columns)
+    if len(numeric) != 1 or numeric[0] not in frame.columns:
+        if len(numeric) < 2:
+            raise InputError("There is no column of values besides the times.")
+        raise InputError(f"Several columns could be the values ({_listed(numeric)}); choose one with column (--column).")
+    return frame[numeric[0]]
+
+
+def _name(series: Any) -> str:
+    return "" if series.name is None else str(series.name)
+
+
+def _floats(series: Any) -> Any:
+    if series.dtype.kind in "cMm":
+        raise InputError(f"The values must be real numbers, not {series.dtype}.")
+    return series.to_numpy(dtype=float if series.dtype.kind in "iuf" else object, na_value=np.nan)
+
+
+def _checked(given: Any) -> Floats:
+    if np.ma.isMaskedArray(given):
+        given = given.astype(float).filled(np.nan)
+    try:
+        values = real_array(given, "The series")
+    except InputError:
+        for position, entry in enumerate(given if np.iterable(given) and not isinstance(given, str) else ()):
+            if isinstance(entry, str) and not entry.lstrip("+-").replace(".", "", 1).isdigit():
+                raise InputError(f"The series has text at position {position}: {entry!r}.") from None
+        raise
+    values = values[:, 0] if values.shape[1:] == (1,) else values
+    if values.ndim != 1:
+        raise InputError(f"The series must be one row of values, but has shape {values.shape}.")
+    _check_length(len(values))
+    if np.isinf(values).any():
+        raise InputError(f"The series is infinite at position {np.isinf(values).argmax()}; use NaN for a missing value.")
+    if np.isnan(values).all():
+        raise InputError("The series has no values: it is empty, or all missing.")
+    if np.nanmax(np.abs(values)) > 1e150:
+        raise InputError("The series has values beyond 1e150, whose squares overflow; rescale it.")
+    return values.copy()
+
+
+def _check_length(length: int) -> None:
+    if length > LONGEST_SERIES:
+        raise InputError(f"The series spans {length:,} steps; the limit is {LONGEST_SERIES:,}.")
+
+
+def _on_calendar(series: Any, library: str) -> Series:
+    import pandas as pd
+
+    if pd.api.types.infer_dtype(series.index) in ("date", "datetime"):
+        series = series.set_axis(pd.DatetimeIndex(series.index))
+    if series.index.dtype.kind not in "iufMm" and not isinstance(series.index, pd.PeriodIndex):
+        raise InputError(f"The times must be dates or numbers, not {series.index[0]!r}; convert them with pandas.to_datetime.")
+    if series.index.hasnans:
+        raise InputError(f"The value at position {series.index.isna().argmax()} has no time.")
+    ordered = pd.Series(_checked(_floats(series)), series.index).sort_index(kind="stable")
+    if ordered.index.has_duplicates:
+        groups = ordered.groupby(level=0)
+        if (differ := groups.nunique() > 1).any():
+            raise InputError(
+                f"The time {differ.idxmax()} is repeated with different values; average them with resample "
+                "(--resample), or name the time zone (--timezone) if the clocks changed."
+            )
+        ordered = groups.first()
+    calendar, positions = calendar_of(ordered.index, str(series.index.name or ""))
+    _check_length(positions[-1] + 1)
+    if len(positions) < positions[-1] / 20:
+        raise InputError(
+            f"The times from {ordered.index[0]} to {ordered.index[-1]} are nearly all gaps at a step of "
+            f"{calendar.describe(1)}; check them, or choose a step with resample (--resample)."
+        )
+    values = np.full(positions[-1] + 1, np.nan)
+    values[positions] = ordered.to_numpy()
+    return Series(values, calendar, _name(series), library)

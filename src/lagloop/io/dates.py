@@ -1,0 +1,103 @@
+"""Reading a column of text as dates, in the one way that fits all of it."""
+
+import contextlib
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from lagloop.forecasting.calendars import calendar_of
+from lagloop.support.errors import InputError
+
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_DATE = re.compile(
+    rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}\b|\d{{4}}-\d\d-\d\dT|\d{{8}}T\d|(\d{{4}}[-/M]\d\d?|\d\d?/\d{{4}})$|\d{{4}}[- ]?(Q[1-4]|W\d\d)$|Q[1-4][- /]\d{{4}}$"
+    rf"|\d\d?:\d\d|(\w+,? )?(\d+(st|nd|rd|th)?[-. /]+)?({_MONTH})[a-z]*[-.,/ ]+'?\d|\d{{4}}[- ]({_MONTH})",
+    re.IGNORECASE,
+)
+_CLOCK = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?")
+_OFFSET = re.compile(r"\d:\d\d.*(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$")
+_SHORT_FORMATS = ("%b-%y", "%b %y", "%m/%Y", "%YM%m", "%Y/%m", "%Y-%b", "%Y %b", "%d-%b-%y", "%d %b %y", "%b-%Y")
+
+
+def is_date(cell: str) -> bool:
+    return _DATE.match(cell.strip().lstrip("'")) is not None
+
+
+def is_clock(cell: str) -> bool:
+    return re.fullmatch(rf"{_CLOCK.pattern}( ?[AP]M)?", cell.strip(), re.IGNORECASE) is not None
+
+
+def _readings(texts: Any, day_first: bool | None) -> list[Any]:
+    """The column under each order of day and month that is allowed, with NaT where a cell does not fit."""
+    sample, utc = texts.iloc[0], _OFFSET.search(texts.iloc[0]) is not None
+    if re.fullmatch(r"\d{4}[- ]?Q[1-4]|Q[1-4][- /]\d{4}", sample, re.IGNORECASE):
+        year, quarter = (texts.str.upper().str.extract(part)[0].astype(float) for part in (r"(\d{4})", r"Q([1-4])"))
+        return [pd.to_datetime({"year": year, "month": 3 * quarter - 2, "day": 1}, errors="coerce")]
+    if re.fullmatch(r"\d{4}-?W\d\d", sample):
+        return [pd.to_datetime(texts.str.replace("-", "") + "-1", format="%GW%V-%u", errors="coerce")]
+    if _CLOCK.fullmatch(sample):
+        return [pd.to_timedelta(texts.str.replace(",", ".").where(texts.str.count(":") == 2, texts + ":00"), errors="coerce")]
+    if re.match(r"\d{4}-\d\d(-\d\d|$)|\d{8}(T|$)", sample) and not (iso := pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=utc)).isna().any():
+        return [iso]
+    for short in _SHORT_FORMATS:
+        if not pd.isna(pd.to_datetime(sample, format=short, errors="coerce")):
+            return [pd.to_datetime(texts, format=short, errors="coerce")]
+    numeric = re.match(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b(.*)", sample)
+    if numeric is None:
+        guessed = pd.to_datetime(texts, format=guess_datetime_format(sample) or "mixed", errors="coerce", utc=utc)
+        return [guessed.fillna(pd.to_datetime(texts[guessed.isna()], format="mixed", errors="coerce", utc=utc))]
+    # The date is read strictly, since lenient parsers swap day and month wherever that helps.
+    parts = texts.str.extract(r"^(\d\d?[-/.]\d\d?[-/.]\d+)[ ,T]*(.*)$")
+    dates, year = parts[0].str.replace(r"[-.]", "/", regex=True), "%Y" if len(numeric[4]) == 4 else "%y"
+    clocks = parts[1].fillna("").unique()
+    since_midnight = pd.to_datetime(pd.Series("2000-01-01 " + clocks, clocks).str.strip(), format="mixed", errors="coerce", utc=True) - pd.Timestamp("2000-01-01", tz="UTC")
+    orders = [f"{'%d/%m' if first else '%m/%d'}/{year}" for first in ([True, False] if day_first is None else [day_first])]
+    return [_one_century(pd.to_datetime(dates, format=order, errors="coerce", utc=utc), year) + parts[1].map(since_midnight) for order in orders]
+
+
+def _one_century(times: Any, year_format: str) -> Any:
+    """Two-digit years are taken to lie in the hundred years up to next year."""
+    if "%y" not in year_format:
+        return times
+    return times.where(times.dt.year <= pd.Timestamp.now().year + 1, times - pd.DateOffset(years=100))
+
+
+def _gap_share(times: Any) -> float:
+    """How far the times are from filling a regular calendar in order; infinite if they have none."""
+    index = pd.DatetimeIndex(times)
+    with contextlib.suppress(InputError):
+        distinct = index.unique().sort_values()
+        return float(1 - len(distinct) / (calendar_of(distinct)[1][-1] + 1))
+    return np.inf
+
+
+def parse_dates(cells: list[str], lines: Any, name: str, day_first: bool | None) -> Any:
+    texts = pd.Series([cell.strip().lstrip("'") for cell in cells], dtype=object)
+    with warnings.catch_warnings(action="ignore"):  # pandas warns when it has to look at each cell
+        try:
+            readings = _readings(texts, day_first)
+        except ValueError as error:
+            raise InputError(f"The column {name!r} mixes times with and without a time zone.") from error
+    if len(readings) == 1 and readings[0].dtype.kind == "M" and not re.search(r"\d{4}", texts.iloc[0]):
+        readings = [_one_century(readings[0], "%y")]
+    whole = [times for times in readings if not times.isna().any()]
+    if not whole:
+        at = int(min(readings, key=lambda times: times.isna().sum()).isna().argmax())
+        raise InputError(f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a date like {texts.iloc[0]!r} was expected.")
+    if len(whole) == 1 or whole[0].equals(whole[1]):
+        return whole[0]
+    # Read the wrong way round, evenly spaced dates are full of holes.
+    shares = list(map(_gap_share, whole))
+    if not (min(shares) < 0.2 and max(shares) > 0.5):
+        example = texts[whole[0] != whole[1]].iloc[0]
+        raise InputError(f"In the column {name!r}, day and month cannot be told apart (as in {example!r}); say which comes first with day_first (--day-first or --no-day-first).")
+    return whole[int(np.argmin(shares))]
+
+
+def local_offsets(cells: list[str]) -> set[str]:
+    """The different UTC offsets that the cells are written with."""
+    return {found[1] for cell in set(cell.strip()[-12:] for cell in cells) if (found := re.search(r":\d\d(?:\.\d+)? ?([-+]\d\d:?\d\d)$", cell))}

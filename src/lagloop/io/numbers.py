@@ -1,0 +1,68 @@
+"""Reading a column of text as numbers, in the one way that fits all of it."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from lagloop.support.checks import Floats
+from lagloop.support.errors import InputError
+
+MISSING = frozenset(("", "na", "n/a", "n.a.", "#n/a", "#na", "nan", "-nan", "null", "none", "nil", "missing", "-", "--", "\u2013", "\u2014", ".", "..", "...", "?", "\\n", "<na>", "nat"))
+_CURRENCY = "$\u20ac\u00a3\u00a5%"
+_TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "} | dict.fromkeys(_CURRENCY))
+
+
+def _pattern(decimal: str) -> re.Pattern[str]:
+    group, mark = "[ '_" + {".": ",", ",": "."}[decimal] + "]", re.escape(decimal)
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)"
+    return re.compile(rf"[-+]?(?:(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
+
+
+_PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
+
+
+def _tidy(cell: str) -> str:
+    cell = cell.translate(_TIDY).strip().lstrip("'")
+    if cell.startswith("(") and cell.endswith(")"):  # accountants' negatives
+        return "-" + cell[1:-1].strip()
+    return "-" + cell[:-1] if cell.endswith("-") and cell[:-1].replace(",", "").replace(".", "").isdigit() else cell
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    return any(pattern.fullmatch(_tidy(cell)) for pattern in _PATTERNS.values())
+
+
+def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, usual: str | None) -> Floats:
+    """`decimal` is the mark that the user chose, and `usual` the one that settles a column which reads both ways."""
+    if decimal == "." or (decimal is None and usual == "."):
+        try:
+            return _finite(np.array(cells, dtype=float), lines, name)
+        except ValueError as error:
+            if isinstance(error, InputError):
+                raise
+    present = [index for index, cell in enumerate(cells) if not is_missing(cell)]
+    texts = [_tidy(cells[index]) for index in present]
+    misfits = {mark: [at for at, text in enumerate(texts) if not _PATTERNS[mark].fullmatch(text)] for mark in decimal or ".,"}
+    fitting = [mark for mark, wrong in misfits.items() if not wrong]
+    if not fitting:
+        at = present[min(misfits.values(), key=len)[0]]
+        raise InputError(f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a number was expected.")
+    marked = next((text for text in texts if "." in text or "," in text), None)
+    if len(fitting) == 2 and marked and usual is None:
+        raise InputError(f"In the column {name!r}, {marked!r} could have a decimal mark or a thousands separator; name the decimal mark with decimal (--decimal).")
+    mark = usual if usual in fitting else fitting[0]
+    plain = str.maketrans(dict.fromkeys(" '_.,") | {mark: "."})  # type: ignore[arg-type,dict-item]
+    values = np.full(len(cells), np.nan)
+    values[present] = np.array([text.translate(plain) for text in texts], dtype=float)
+    return _finite(values, lines, name)
+
+
+def _finite(values: Floats, lines: Any, name: str) -> Floats:
+    if np.isinf(values).any():
+        raise InputError(f"Line {lines[int(np.isinf(values).argmax())]} has an infinite value in the column {name!r}.")
+    return values

@@ -1,0 +1,49 @@
+"""What a figure is. A function with the `figure` decorator is all that a new one needs."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+
+class Claim(NamedTuple):
+    """`holds` is "yes", "no" or "for some"."""
+
+    claim: str
+    measured: str
+    holds: str
+
+
+class Drawn(NamedTuple):
+    """A picture, its numbers as a pandas frame or a dict of columns, and the claims that they test."""
+
+    picture: Figure
+    numbers: Any
+    claims: list[Claim]
+
+
+FIGURES: dict[str, Callable[[], Drawn]] = {}
+
+
+def figure(name: str) -> Callable[[Callable[[], Drawn]], Callable[[], Drawn]]:
+    """Register a figure. Its docstring is its caption."""
+    return lambda draw: FIGURES.setdefault(name, draw)
+
+
+def claim(text: str, measured: str, holds: Any) -> Claim:
+    """`holds` is one truth value, or one per network; then it must hold for nine in ten to count as "yes"."""
+    share = float(np.mean(holds))
+    measured += f"; true of {share:.0%} of {np.size(holds)}" if np.size(holds) > 1 else ""
+    return Claim(text, measured, "yes" if share >= 0.9 else "no" if share <= 0.05 else "for some")
+
+
+def spread(values: Any) -> str:
+    """The median, with the quartiles."""
+    low, middle, high = np.nanquantile(values, [0.25, 0.5, 0.75])
+    return f"{middle:.3g} [{low:.3g}, {high:.3g}]"
+
+
+def table_of(dataset: Any) -> Any:
+    """A sweep's results as a long table."""
+    return dataset.drop_vars(["status", "message"]).to_dataframe().reset_index()

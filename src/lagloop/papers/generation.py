@@ -1,0 +1,170 @@
+"""Figs. 1-12 of Ein-Dor and Kanter (1998)."""
+
+from typing import Any
+
+import numpy as np
+
+import lagloop as ll
+from lagloop.papers.figures import Claim, Drawn, claim, figure
+from lagloop.plot.style import panels
+
+# The paper gives no wavenumbers for Figs. 3-6. These have no resonance below orders 8 and 16.
+ONE_LAYER: dict[str, Any] = {"lags": 100, "wavenumbers": [17, 19, 29], "layers": [[[1, 0.95, 0.9]]]}
+TWO_LAYERS: dict[str, Any] = {"lags": 1_000, "wavenumbers": [37, 113, 449], "layers": [[[1, 1, 1], [1, 0.9, 0.8]], [[1, 1]]]}
+THREE_OSCILLATORS: dict[str, Any] = {"lags": 500, "wavenumbers": [31, 117, 231], "amplitudes": [1, 0.9, 0.8], "phases": [0.1 / 2**0.5, 0.05 / 2**0.5, 0.01 / 2**0.5]}
+
+
+def shared_modes(amplitudes: list[list[float]]) -> dict[str, Any]:
+    phases = [[0.1 / 2**0.5, 0.9 / 2**0.5], [0.2 / 2**0.5, 0.4 / 2**0.5]]
+    return {"lags": 500, "wavenumbers": [[131, 177]] * 2, "amplitudes": amplitudes, "phases": phases, "ratio": 5}
+
+
+def _architecture(description: dict[str, Any]) -> Drawn:
+    network = ll.build_network(description)
+    picture, (ax,) = panels(size=(6.0, 3.8))
+    ll.plot.architecture(network, ax=ax)
+    return Drawn(picture, {"layer": range(len(network.weights) + 1), "units": [network.lags, *network.hidden, 1]}, [])
+
+
+@figure("generation-1")
+def one_hidden_layer() -> Drawn:
+    """The architecture N:M:1."""
+    return _architecture(ONE_LAYER)
+
+
+@figure("generation-2")
+def two_hidden_layers() -> Drawn:
+    """The architecture N:M:P:1."""
+    return _architecture(TWO_LAYERS)
+
+
+def _amplitudes(description: dict[str, Any], highest: float) -> Drawn:
+    network = ll.build_network(description)
+    onsets = np.array([found.gain for found in ll.theory.onsets(network)])
+    gains = np.linspace(0.93 * onsets[0], highest, 16)
+    simulated = ll.sweep_networks(description, {"gains": gains}, transient=1_500 * network.lags)["amplitude"].values
+    along = np.concatenate([gains, np.outer(onsets, [0.9999, 1.003]).ravel()])
+    branches = ll.theory.branches(network, along, resonances=False)
+    stable = {gain: np.linalg.norm(row, axis=1) for branch in branches for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable])}
+    solved = np.array([stable[gain] for gain in gains])
+    picture, (ax,) = panels(size=(6.0, 4.2))
+    ll.plot.bifurcation(branches, simulated=(gains, simulated), ax=ax)
+    miss = np.abs(simulated - solved).max() / solved.max()
+    claims = [claim("Simulated amplitudes follow the theory", f"worst difference {miss:.2%} of the largest", miss < 0.02)]
+    if np.ptp(onsets) > 1e-3 * onsets[0]:
+        printed = np.array([found.gain for found in ll.theory.closed_form_onsets(network)])
+        delays = ", ".join(f"{delay:.2%}" for delay in np.abs(onsets / printed - 1))
+        claims.append(claim("Each unit starts at its own gain (eqs. 16, 25)", f"later by {delays}", np.abs(onsets / printed - 1).max() < 0.01))
+    columns = {f"{name} {unit + 1}": column for name, table in (("simulated", simulated), ("theory", solved)) for unit, column in enumerate(table.T)}
+    return Drawn(picture, {"gain": gains} | columns, claims)
+
+
+@figure("generation-3")
+def tanh_amplitudes() -> Drawn:
+    """Amplitudes of a 100:3:1 tanh network."""
+    return _amplitudes(ONE_LAYER, 0.18)
+
+
+@figure("generation-4")
+def sin_amplitudes() -> Drawn:
+    """Amplitudes of a 100:3:1 sin network, whose three units are alike."""
+    return _amplitudes(ONE_LAYER | {"layers": [[[1, 1, 1]]], "activation": "sin"}, 0.3)
+
+
+@figure("generation-5")
+def deep_tanh_amplitudes() -> Drawn:
+    """Amplitudes of a 1000:3:2:1 tanh network."""
+    return _amplitudes(TWO_LAYERS, 0.118)
+
+
+@figure("generation-6")
+def deep_sin_amplitudes() -> Drawn:
+    """Amplitudes of a 1000:3:2:1 sin network."""
+    return _amplitudes(TWO_LAYERS | {"activation": "sin"}, 0.118)
+
+
+def _settled(network: Any, steps: int) -> Any:
+    return ll.generate(network, steps, transient=1_000 * network.lags, fields=True)
+
+
+@figure("generation-7")
+def three_oscillators() -> Drawn:
+    """Return maps of the hidden units of a 500:3:1 network at 1.65 times the critical gain."""
+    network = ll.build_network(THREE_OSCILLATORS | {"ratio": 1.65})
+    units, found = np.tanh(_settled(network, 20_000).fields), ll.attractor(network)
+    picture, axes = panels(3, size=(3.5, 3.6))
+    for unit, ax in enumerate(axes):
+        ll.plot.return_map(units[:, unit], ax=ax).set(title=f"Unit {unit + 1}", xlabel="\u03c3(t)", ylabel="\u03c3(t + 1)")
+    dimensions = [unit.dimension for unit in found.units]
+    claims = [
+        claim("The output has dimension 3", f"dimension {found.dimension}", found.dimension == 3),
+        claim("Each hidden unit has dimension 1", f"{dimensions}, as a near resonance modulates unit 2", np.equal(dimensions, 1)),
+    ]
+    return Drawn(picture, {f"unit {unit + 1}": column[:2_000] for unit, column in enumerate(units.T)}, claims)
+
+
+def _spectra(network: Any, signals: Any, claims: list[Claim]) -> Drawn:
+    labels = [f"Unit {unit + 1}" for unit in range(signals.shape[1])] if signals.ndim == 2 else []
+    picture, (ax,) = panels(size=(6.8, 4.0))
+    ll.plot.spectrum(signals, per=network.lags, labels=labels, ax=ax)
+    found = ll.spectrum(signals)
+    columns = dict(zip(labels or ["output"], found.power.reshape(len(found.power), -1).T))
+    return Drawn(picture, {"wavenumber": found.frequencies * network.lags} | columns, claims)
+
+
+@figure("generation-8")
+def three_lines() -> Drawn:
+    """Power spectrum of the output of the network of Fig. 7."""
+    network = ll.build_network(THREE_OSCILLATORS | {"ratio": 1.65})
+    series = _settled(network, 2**17).series
+    lines = np.sort(ll.frequencies(series).frequencies[:3]) * network.lags
+    miss = np.abs(lines - np.subtract(THREE_OSCILLATORS["wavenumbers"], THREE_OSCILLATORS["phases"])).max()
+    return _spectra(network, series[:16_000], [claim("The main lines lie at K - phi (eq. 35)", ", ".join(f"{line:.3f}" for line in lines), miss < 0.01)])
+
+
+def _overlapping(overlap: float, expected: int, text: str) -> Drawn:
+    network = ll.theory.overlapping_network(overlap, overlap)
+    fields = _settled(network, 16 * network.lags).fields
+    lines = ll.frequencies(fields[:, 0]).amplitudes
+    count = int(np.count_nonzero(lines > 0.01 * lines[0]))
+    return _spectra(network, fields, [claim(text, f"main lines: {count}; theory: {ll.theory.locking(network)}", count == expected)])
+
+
+@figure("generation-9")
+def locked() -> Drawn:
+    """Spectra of the fields of a 512:2:1 network with D1 = D2 = 0.6."""
+    return _overlapping(0.6, 1, "At D = 0.6 both units lock onto one wavenumber")
+
+
+@figure("generation-10")
+def unlocked() -> Drawn:
+    """Spectra of the fields of a 512:2:1 network with D1 = D2 = 0.3."""
+    drawn = _overlapping(0.3, 2, "At D = 0.3 both wavenumbers run, with equal gains")
+    other = ll.theory.locking(ll.theory.overlapping_network(0.3, 0.3, vary="first"))
+    drawn.claims.append(claim("The same with an output gain of 1, as the text has it", f"theory: {other}", other == "two modes"))
+    return drawn
+
+
+def _with_phases(amplitudes: list[list[float]], vary: str, expected: int) -> Drawn:
+    network = ll.build_network(shared_modes(amplitudes) | {"vary": vary})
+    found = ll.attractor(network)
+    dimensions = [unit.dimension for unit in found.units]
+    gains = "equal gains" if vary == "all" else "an output gain of 1"
+    fields = ll.generate(network, 16_000, start=found.window, fields=True).fields
+    return _spectra(network, fields, [claim(f"Both units have dimension {expected}, with {gains}", f"dimensions {dimensions}", dimensions == [expected] * 2)])
+
+
+@figure("generation-11")
+def two_torus() -> Drawn:
+    """Spectra of the fields of a 500:2:1 network with phases, on a 2-torus."""
+    return _with_phases([[1, 0.2], [0.1, 1]], "all", 2)
+
+
+@figure("generation-12")
+def one_torus() -> Drawn:
+    """Spectra of the fields of a 500:2:1 network with phases, locked."""
+    drawn = _with_phases([[0.8, 0.2], [0.3, 1]], "first", 1)
+    states = ll.theory.solve(ll.build_network(shared_modes([[0.8, 0.2], [0.3, 1]])))
+    counts = sorted(len(state.frequencies) for state in states if state.stable)
+    drawn.claims.append(claim("The same with equal gains", f"stable states have {counts} modes", np.equal(counts, 1)))
+    return drawn

@@ -1,0 +1,82 @@
+"""Building the report."""
+
+import base64
+import io
+import os
+from collections.abc import Callable
+from importlib import metadata, resources
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from lagloop import plot
+from lagloop.dynamics.spectra import autocorrelation
+from lagloop.forecasting.backtesting import backtest
+from lagloop.forecasting.model import Model
+from lagloop.forecasting.preparation import bridged
+from lagloop.forecasting.results import Backtest, Forecast
+from lagloop.plot.style import panels, render
+from lagloop.support.errors import InputError
+from lagloop.support.files import replacing
+
+_MOST_ROWS = 500
+
+
+def write_report(model: Model, path: str | os.PathLike[str], *, forecast: Forecast | None = None, title: str | None = None, command: str | None = None) -> None:
+    """Write a page with the verdict, the forecast, a backtest and the diagnosis. It needs no network to be read.
+
+    The backtest fits the early part of the series afresh, so this takes about as long as the fit did.
+
+    Parameters
+    ----------
+    forecast
+        One made by this model; by default its usual one.
+    title
+        By default the series' name.
+    command
+        A command line that repeats the forecast, to show beside the settings.
+    """
+    made = model.forecast() if forecast is None else forecast
+    values = bridged(made.history.values[-20_000:])
+    tested, exponents = _backtest(model, made), model.diagnosis.exponents
+    delay = max(int(np.argmax(autocorrelation(values) < 0.5)), 1)
+    pictures = {
+        "forecast": _picture(lambda ax: plot.forecast(made, ax=ax), (9.0, 3.6)),
+        "forecast_narrow": _picture(lambda ax: plot.forecast(made, ax=ax)),
+        "backtest": tested and _picture(lambda ax: plot.backtest(tested, ax=ax)),
+        "spectrum": len(values) >= 16 and np.ptp(values) and _picture(lambda ax: plot.spectrum(values, ax=ax)),
+        "attractor": _picture(lambda ax: plot.return_map(values[-3_000:], lag=delay, joined=delay > 2, ax=ax)),
+        "exponents": exponents is not None and _picture(lambda ax: plot.lyapunov_spectrum(exponents, ax=ax)),
+    }
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
+    page = environment.from_string(resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")).render(
+        title=title or made.history.name or "Series",
+        model=model,
+        forecast=made,
+        span=made.history.span,
+        rows=made.rows()[:_MOST_ROWS],
+        pictures=pictures,
+        backtest=tested,
+        scores=tested and {name: float(np.sqrt(np.nanmean(errors**2))) for name, errors in tested.errors.items()},
+        delay=delay,
+        command=command,
+        version=metadata.version("lagloop"),
+    )
+    with replacing(path) as file:
+        file.write(page.encode())
+
+
+def _backtest(model: Model, made: Forecast) -> Backtest | None:
+    values = made.history.values
+    try:
+        return backtest(values, min(len(made.values), max(len(values) // 10, 1)), level=made.level, **model.settings)
+    except InputError:  # too short to hold any out
+        return None
+
+
+def _picture(draw: Callable[[Any], Any], size: tuple[float, float] = (4.4, 3.3)) -> str:
+    figure, (ax,) = panels(size=size)
+    draw(ax)
+    render(figure, content := io.BytesIO(), "svg")
+    return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()

@@ -1,0 +1,1 @@
+"""Networks from short descriptions, and ready-made sweeps over them."""

@@ -1,0 +1,131 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lagloop as ll
+from lagloop.cli import main
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+HOSTILE = "=<script>$\\x$[bold]\x1b[2J"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        assert main(command.split()) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_json_csv_and_a_saved_model_agree_with_python(run):
+    expected = ll.fit(ll.read_series("elnino.csv")).forecast(6)
+    out, err = run("forecast elnino.csv --steps 6 --json --output out.csv --save model")
+    printed = json.loads(out)
+    assert printed["forecast"]["values"] == expected.values.tolist()
+    assert (printed["forecast"]["times"][0], printed["horizon"]) == ("2011-01-01T00:00:00", expected.horizon)
+    assert printed["diagnosis"]["regime"] == "periodic"
+    assert "732 values of 'temperature_c'" in err
+    assert pd.read_csv("out.csv", float_precision="round_trip")["upper"].tolist() == expected.upper.tolist()
+    for command in ("forecast --model model", "forecast elnino.csv --model model"):
+        assert run(f"{command} --steps 6 --json").out == out
+
+
+def test_users_text_stays_text(run):
+    pd.DataFrame({HOSTILE: np.sin(np.arange(200))}).to_csv("odd.csv", index=False)
+    out, err = run("forecast odd.csv --report page.html --plot plot.png")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "\x1b" not in out + err
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    assert all(source.startswith("data:") for source in re.findall(r'(?:src|srcset|href)="([^"]*)', page))
+    assert page.index("The series is periodic") < page.index("<img")
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+
+    pd.DataFrame({"t": range(40), HOSTILE: -np.arange(40.0) % 3 - 5, "b": 1}).to_csv("wide.csv", index=False)
+    run("forecast wide.csv --wide --steps 2 --output all.csv --diagnoses why.csv")
+    assert pd.read_csv("all.csv")["series"].tolist() == ["'" + HOSTILE] * 2 + ["b"] * 2
+    assert pd.read_csv("all.csv")["forecast"][0] == pytest.approx(-3, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("forecast nowhere.csv", "Cannot read nowhere.csv"),
+        ("forecast sunspots.csv --steps -3", "steps must be"),
+        ("forecast sunspots.csv --steps many", "--steps"),
+        ("forecast sunspots.csv --lags 1,x", "Each lag"),
+        ("forecast sunspots.csv --column nope", "'year', 'sunspots'"),
+        ("forecast sunspots.csv --output ./sunspots.csv", "would overwrite"),
+        ("forecast sunspots.csv --save a --report a", "would overwrite"),
+        ("forecast sunspots.csv --output no/such.csv", "does not exist"),
+        ("forecast sunspots.csv --plot a.doc", "picture format"),
+        ("forecast --model sunspots.csv", "not a lagloop model"),
+        ("generate README.md.toml", "Cannot read"),
+        ("analyze regime_sweep.toml --count 0", "count"),
+        ("sweep chaotic_teacher.toml", "[grid] table"),
+        ("reproduce nothing", "Unknown figure"),
+    ],
+)
+def test_bad_input_is_one_sentence(run, command, message):
+    out, err = run(command, status=2)
+    (line,) = [line for line in err.splitlines() if not line.startswith("Compiling")]
+    assert (out, message in line) == ("", True)
+    assert Path("sunspots.csv").read_bytes() == (EXAMPLES / "sunspots.csv").read_bytes()
+
+
+def test_generate_analyze_and_learn(run):
+    run("generate chaotic_teacher.toml --steps 40 --fields --output series.csv --plot series.png")
+    table = pd.read_csv("series.csv")
+    np.testing.assert_allclose(table["value"], ll.generate(ll.random_network(50, gains=2.5, activation="sin", rng=0), 40).series)
+    np.testing.assert_allclose(np.sin(table["field 1"]), table["value"])
+
+    Path("small.toml").write_text("lags = 60\nwavenumbers = [7]\nphases = 0.2\nratio = 1.2\n")
+    found = json.loads(run("analyze small.toml --json --plot analysis.png").out)
+    assert (found["regime"], found["dimension"]) == ("quasiperiodic", 1)
+    assert found["states"][0]["amplitudes"] == pytest.approx(found["amplitudes"], rel=0.02)
+    assert "Stable states" in run("analyze small.toml").out
+
+    assert "Reached target" in run("learn chaotic_teacher.toml --save student --plot curves.png").out
+    assert ll.overlap(ll.load("student"), ll.read_network("chaotic_teacher.toml")) > 0.999
+
+
+def test_sweep_stores_and_draws(run):
+    Path("small.toml").write_text(Path("locking_sweep.toml").read_text().replace("count = 23", "count = 2"))
+    assert "4 cells, 0 failed" in run("sweep small.toml --output cells.csv").out
+    assert np.diagonal(ll.load_sweep("small.zarr")["locking"]).tolist() == ["two modes", "locked"]
+    assert Path("small.png").stat().st_size > 5_000
+
+
+def test_reproduce_writes_pictures_numbers_and_claims(run):
+    run("reproduce generation-1 3 generation-10 learning-4 --output out")
+    assert len(list(Path("out").glob("*.png"))) == 4
+    amplitudes = pd.read_csv("out/generation-3.csv")
+    np.testing.assert_allclose(amplitudes["simulated 1"], amplitudes["theory 1"], atol=0.02)
+    assert pd.read_csv("out/claims.csv").query("figure == 'generation-10'")["holds"].tolist() == ["yes", "no"]
+
+
+def test_starting_up_loads_nothing_heavy():
+    code = "import sys, lagloop.cli; lagloop.cli.main(['--help']); print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.endswith("set()\n")
+
+
+def test_it_works_where_no_cache_can_be_written(tmp_path):
+    # A file in the way of each cache folder stops even an administrator.
+    shutil.copytree(Path(ll.__file__).parent, tmp_path / "lagloop", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "lagloop/kernels/__pycache__").touch()
+    blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "lagloop/py.typed"))
+    code = "import lagloop as ll; print(ll.__file__, ll.generate(ll.Network([2], activation='linear'), 2, start=[1]).series)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | blocked, capture_output=True, text=True, check=True)
+    assert done.stdout == f"{tmp_path / 'lagloop/__init__.py'} [2. 4.]\n"

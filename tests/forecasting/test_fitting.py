@@ -1,0 +1,205 @@
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import naive
+import numpy as np
+import pytest
+from systems import autoregression, lorenz, noise, t
+
+import lagloop as ll
+
+NOISY_SINE = np.sin(0.7 * t) + 0.05 * noise()
+
+
+def test_an_exact_sine_is_continued_exactly():
+    found = ll.fit(np.sin(0.7 * t[:500])).forecast(1_000)
+    np.testing.assert_allclose(found.values, np.sin(0.7 * t[500:1_500]), atol=1e-4)
+    assert (found.horizon, len(found.values), found.times[0]) == (1_000, 1_000, 500)
+
+
+def test_a_random_walk_gains_nothing_over_its_last_value():
+    walk = np.cumsum(noise())
+    model = ll.fit(walk)
+    found = model.forecast(400)
+    assert np.abs(found.values[:20] - walk[-1]).max() < 2
+    assert model.diagnosis.skill_horizon == 0
+    np.testing.assert_allclose((found.upper - found.values)[[0, 24]], 1.645 * np.sqrt([1, 25]), rtol=0.3)
+    assert found.horizon == pytest.approx((0.4 * walk.std() / 1.96) ** 2, rel=0.6)
+
+
+def test_a_long_forecast_does_not_explode(henon):
+    assert np.abs(ll.fit(NOISY_SINE).forecast(5_000).values).max() < 1.5
+    for series in (henon[:300], autoregression([1.9, -0.95], size=300)):
+        assert np.abs(ll.fit(series).forecast(200_000).values).max() < 3 * np.abs(series).max()
+
+
+def test_bands_on_noise_are_honest():
+    bands = [ll.fit(noise(seed, 100), hidden=20).forecast(20) for seed in range(40)]
+    inside = [(band.lower <= future) & (future <= band.upper) for band, future in zip(bands, noise(99, (40, 20)))]
+    assert 0.85 <= np.mean(inside) <= 0.95
+    assert np.median([band.upper - band.values for band in bands]) == pytest.approx(1.64, rel=0.25)
+
+
+def test_a_trend_continues_inside_its_band():
+    found = ll.fit(0.01 * t + 0.1 * noise()).forecast(60)
+    assert ((found.lower <= found.values) & (found.values <= found.upper)).all()
+    np.testing.assert_allclose(found.values, 0.01 * (2_000 + np.arange(60)), atol=0.06)
+
+
+def test_two_seasons_with_outliers():
+    clean = np.sin(2 * np.pi * np.arange(2_200) / 24) + 0.7 * np.sin(2 * np.pi * np.arange(2_200) / 168)
+    seen = clean[:2_000] + 0.1 * noise()
+    seen[[100, 417, 1_203, 1_991]] += [30, -20, 25, 40]
+    model = ll.fit(seen)
+    assert model.spikes == 4
+    assert np.sqrt(np.mean((model.forecast(200).values - clean[2_000:]) ** 2)) < 0.04
+
+
+def test_regular_spikes_are_signal():
+    pulses = (t[:620] % 50 == 0) + 0.01 * noise(size=620)
+    np.testing.assert_allclose(ll.fit(pulses[:590]).forecast(30).values, pulses[590:], atol=0.15)
+
+
+def test_a_constant():
+    model = ll.fit([7] * 100)
+    found = model.forecast(5)
+    assert (model.diagnosis.regime, found.horizon) == ("constant", 5)
+    assert found.values.tolist() == found.lower.tolist() == found.upper.tolist() == [7] * 5
+
+
+def test_a_gap_shifts_nothing():
+    series = autoregression([0.9, -0.5], size=30)
+    series[10] = np.nan
+    model = ll.fit(series, lags=[1, 2])
+    assert np.flatnonzero(np.isnan(model.fitted)).tolist() == [0, 1, 11, 12]
+    assert np.flatnonzero(np.isnan(model.residuals)).tolist() == [0, 1, 10, 11, 12]
+
+
+def test_gaps_inside_and_at_the_end():
+    series = NOISY_SINE.copy()
+    series[[500, -3, -2, -1]] = np.nan
+    model = ll.fit(series)
+    found = model.forecast(10)
+    assert model.dropped_windows > 0
+    assert np.isfinite([found.lower, found.upper]).all()
+    np.testing.assert_allclose(found.values, np.sin(0.7 * np.arange(2_000, 2_010)), atol=0.05)
+
+
+def test_scattered_gaps():
+    series = np.where(np.random.default_rng(0).random(2_000) < 0.25, np.nan, NOISY_SINE)
+    np.testing.assert_allclose(ll.fit(series).forecast(30).values, np.sin(0.7 * np.arange(2_000, 2_030)), atol=0.1)
+
+
+def test_windows_do_not_cross_recordings():
+    model = ll.fit([np.sin(0.7 * t[:50]), np.sin(0.7 * t[:50] + 2)], lags=3)
+    assert model.training_rows == 94
+    np.testing.assert_allclose(model.forecast(20).values, np.sin(0.7 * t[50:70] + 2), atol=1e-5)
+
+
+def test_chaos_from_several_recordings(henon):
+    model = ll.fit([henon[start : start + 150] for start in (0, 1_000, 2_000, 3_000)])
+    np.testing.assert_allclose(model.forecast(4).values, henon[3_150:3_154], atol=0.02)
+
+
+def test_integers_and_floats_agree():
+    whole, real = (ll.fit(np.array([0, 1, 3, 2] * 50, kind)).forecast(8).values for kind in (int, float))
+    assert (whole.dtype, whole.tolist()) == (np.float64, real.tolist())
+
+
+@pytest.mark.parametrize("lags", [10, "auto"])
+def test_every_length_gives_a_result_or_the_length_needed(lags):
+    needed = 30 if lags == 10 else 10
+    for length in range(1, 61):
+        if length < needed:
+            with pytest.raises(ll.InputError, match=f"{needed} values"):
+                ll.fit(NOISY_SINE[:length], lags=lags)
+        else:
+            assert np.isfinite(ll.fit(NOISY_SINE[:length], lags=lags).forecast(10).upper).all()
+
+
+def test_lags_and_hidden_override_the_search():
+    series = autoregression([0.3, *[0] * 10, 0.6])
+    for network in ll.fit(series, lags=[1, 12], hidden=0).networks:
+        assert (network.architecture, np.flatnonzero(network.weights[0]).tolist()) == ("12:1", [0, 11])
+        np.testing.assert_allclose(network.weights[0][0, [0, 11]], [0.3, 0.6], atol=0.06)
+    assert {network.architecture for network in ll.fit(series[:300], lags=5, hidden=(4, 3)).networks} == {"5:4:3:1"}
+
+
+@pytest.mark.parametrize("offset", [0, 1e4])
+def test_networks_are_in_the_datas_units(henon, offset):
+    for series in (offset + 50 * henon[:400], offset + 50 * NOISY_SINE[:400]):
+        model = ll.fit(series)
+        outputs = [naive.step(network, series[-1 - network.lags : -1])[0] for network in model.networks]
+        assert model.weights @ outputs == pytest.approx(model.fitted[-1], abs=1e-3)
+
+
+@pytest.mark.parametrize(("level", "steps"), [(0.0, 100), (0.01, 30)])
+def test_lorenz_is_tracked_for_several_lyapunov_times(level, steps):
+    truth = lorenz(3_500)
+    seen = truth + level * truth.std() * noise(size=3_500)
+    model = ll.fit(seen[:2_500], effort=0.6)
+    forecasts = {origin: model.forecast(500, history=seen[:origin]) for origin in range(2_500, 3_000, 20)}
+    valid = np.array([np.argmin(np.append(np.abs(one.values - truth[at : at + 500]) <= 0.4 * truth.std(), False)) for at, one in forecasts.items()])
+    stated = np.array([one.horizon for one in forecasts.values()])
+    assert np.median(valid) > steps
+    assert np.mean(valid >= stated) >= 0.75
+    assert np.median(stated / valid) > 0.4
+    assert stated.std() > 0
+    assert model.diagnosis.regime == "chaotic"
+    assert model.diagnosis.lyapunov == pytest.approx(0.9056 * 0.05, rel=0.12)
+
+
+def test_sample_paths_have_the_right_spread():
+    paths = ll.fit(autoregression([0.8])).sample(30, 4_000)
+    np.testing.assert_allclose(paths.std(axis=0)[[0, -1]], [1, 1 / 0.6], rtol=0.12)
+
+
+def test_a_backtest_never_sees_the_future():
+    series = NOISY_SINE[:500].copy()
+    before = ll.backtest(series, 10, origins=3)
+    series[before.origins[1] :] += 5
+    after = ll.backtest(series, 10, origins=3)
+    np.testing.assert_array_equal(after.forecasts["lagloop"][:2], before.forecasts["lagloop"][:2])
+    assert before.to_frame().columns.tolist() == ["step", "lagloop", "linear", "naive"]
+    assert before.errors["lagloop"].mean() < 0.1 < before.errors["naive"].mean()
+
+
+def forecast_of(series):
+    return ll.fit(series).forecast(10).values.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_the_same_seed_gives_the_same_model_anywhere(henon):
+    series, state = henon[:300], np.random.get_state()[1].copy()  # noqa: NPY002
+    expected = ll.fit(series, threads=1).forecast(10).values.tolist()
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(forecast_of, [series] * 2)) == [expected] * 2
+    for method in {"fork", "spawn"} & set(multiprocessing.get_all_start_methods()):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            assert pool.apply(ll.fit, [series]).forecast(10).values.tolist() == expected
+    assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
+
+
+@pytest.mark.parametrize(
+    ("series", "options", "message"),
+    [
+        ([], {}, "no values"),
+        ([np.nan] * 50, {}, "no values"),
+        ([1, 2, np.inf] * 9, {}, "infinite at position 2"),
+        ([1, 2, "x"] * 9, {}, "text at position 2"),
+        (np.ones((20, 2)), {}, "one row"),
+        (t, {"lags": 10**9}, "lags"),
+        (t, {"lags": "many"}, "auto"),
+        (t, {"hidden": -1}, "hidden"),
+        (t, {"effort": 0}, "effort"),
+    ],
+)
+def test_bad_input(series, options, message):
+    with pytest.raises(ll.InputError, match=message):
+        ll.fit(series, **options)
+
+
+@pytest.mark.parametrize("options", [{"steps": -3}, {"steps": 10**12}, {"level": 90}, {"tolerance": 0}, {"history": [1.0]}])
+def test_bad_requests(options):
+    with pytest.raises(ll.InputError, match=next(iter(options))):
+        ll.fit(NOISY_SINE[:100], lags=4).forecast(**options)

@@ -1,0 +1,29 @@
+"""Series of known kinds."""
+
+import numpy as np
+from scipy.integrate import solve_ivp
+from scipy.signal import lfilter
+
+t = np.arange(2_000)
+
+
+def noise(seed=0, size=2_000):
+    return np.random.default_rng(seed).standard_normal(size)
+
+
+def autoregression(weights, seed=0, size=2_000):
+    return lfilter([1], [1, *np.negative(weights)], noise(seed, size + 200))[200:]
+
+
+def lorenz(size):
+    def velocity(_, point):
+        x, y, z = point
+        return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
+
+    times = 20 + 0.05 * np.arange(size)
+    return solve_ivp(velocity, (0, times[-1]), [1, 1, 20], "DOP853", times, rtol=1e-9, atol=1e-9).y[0]
+
+
+def phase_shuffled(series, seed=0):
+    spectrum = np.fft.rfft(series)
+    return np.fft.irfft(np.abs(spectrum) * np.exp(2j * np.pi * np.random.default_rng(seed).random(len(spectrum))))
