@@ -10,12 +10,20 @@ import numpy as np
 FLOWS = {
     "Rossler": (lambda x, y, z, t: (-y - z, x + 0.2 * y, 0.2 + z * (x - 5.7)), (1, 1, 0), 0.2),
     "Rucklidge": (lambda x, y, z, t: (-2 * x + 6.7 * y - y * z, x, y * y - z), (1, 0, 4.5), 0.17),
-    "Thomas": (lambda x, y, z, t: (math.sin(y) - 0.18 * x, math.sin(z) - 0.18 * y, math.sin(x) - 0.18 * z), (0.1, 0, 0), 0.65),
+    "Thomas": (
+        lambda x, y, z, t: (math.sin(y) - 0.18 * x, math.sin(z) - 0.18 * y, math.sin(x) - 0.18 * z),
+        (0.1, 0, 0),
+        0.65,
+    ),
     "Sprott B": (lambda x, y, z, t: (y * z, x - y, 1 - x * y), (0.5, 0.1, 0), 0.2),
     "Burke-Shaw": (lambda x, y, z, t: (-10 * (x + y), -y - 10 * x * z, 10 * x * y + 13), (0.6, 0, 0), 0.02),
     "Shimizu-Morioka": (lambda x, y, z, t: (y, x - 0.85 * y - x * z, x * x - 0.5 * z), (0.1, 0.1, 0.1), 0.35),
     "Genesio-Tesi": (lambda x, y, z, t: (y, z, -x - 1.1 * y - 0.44 * z + x * x), (0.1, 0.1, 0.1), 0.2),
-    "Lorenz 84": (lambda x, y, z, t: (2 - 0.25 * x - y * y - z * z, x * y - 4 * x * z - y + 1, 4 * x * y + x * z - z), (1, 1, 1), 0.1),
+    "Lorenz 84": (
+        lambda x, y, z, t: (2 - 0.25 * x - y * y - z * z, x * y - 4 * x * z - y + 1, 4 * x * y + x * z - z),
+        (1, 1, 1),
+        0.1,
+    ),
     "Rikitake": (lambda x, y, z, t: (z * y - x, (z - 1) * x - y, 1 - x * y), (1, 0, 0.5), 0.16),
     "Ueda": (lambda x, y, z, t: (y, 7.5 * math.cos(t) - 0.05 * y - x**3, -z), (2.5, 0, 0), 0.12),
 }

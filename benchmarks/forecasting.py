@@ -35,7 +35,10 @@ def track(truth, exponent, noise, train, ahead=1_000, against_peer=False):
     ll.fit(np.sin(0.7 * np.arange(200)) ** 3)  # load the kernels outside the timing
     model, cpu = timed(ll.fit, seen[:train])
     forecasts = [model.forecast(ahead, history=history) for history in histories]
-    valid, stated = peers.valid_steps(np.array([one.values for one in forecasts]), truths, truth.std()), np.array([one.horizon for one in forecasts])
+    valid, stated = (
+        peers.valid_steps(np.array([one.values for one in forecasts]), truths, truth.std()),
+        np.array([one.horizon for one in forecasts]),
+    )
     row = {
         "valid": max(np.median(valid), 1) * exponent,
         "cpu": cpu,
@@ -62,10 +65,18 @@ def swept(measure, name, values):
 
 
 def chaos(noise):
-    table = swept(lambda system: track(*chaotic.flow(system), noise, 4_000, against_peer=True), "system", list(chaotic.FLOWS))
+    table = swept(
+        lambda system: track(*chaotic.flow(system), noise, 4_000, against_peer=True), "system", list(chaotic.FLOWS)
+    )
     show(table)
-    print(f"\nOver the echo-state network: valid time {geometric_mean(table.valid / table.esn_valid):.2f}, CPU time {np.median(table.cpu / table.esn_cpu):.2f}")
-    print(f"Horizon coverage {table.coverage.mean():.2f}, tightness {table.tightness.median():.2f}; exponent error {table.exponent_error.median():.3f}")
+    print(
+        f"\nOver the echo-state network: valid time {geometric_mean(table.valid / table.esn_valid):.2f}, "
+        f"CPU time {np.median(table.cpu / table.esn_cpu):.2f}"
+    )
+    print(
+        f"Horizon coverage {table.coverage.mean():.2f}, tightness {table.tightness.median():.2f}; "
+        f"exponent error {table.exponent_error.median():.3f}"
+    )
 
 
 def ranges():
@@ -110,17 +121,30 @@ def score_real(seen, period):
     steps = min(round(2 * period), len(seen) - split - 3)
     origins = np.unique(np.linspace(split, len(seen) - steps, 10).astype(int))
     truths, model = truth[origins[:, None] + np.arange(steps)], ll.fit(seen[:split])
-    values, lower, upper = np.array([(one.values, one.lower, one.upper) for one in (model.forecast(steps, history=seen[:origin]) for origin in origins)]).swapaxes(0, 1)
+    values, lower, upper = np.array(
+        [
+            (one.values, one.lower, one.upper)
+            for one in (model.forecast(steps, history=seen[:origin]) for origin in origins)
+        ]
+    ).swapaxes(0, 1)
     linear = peers.autoregression(truth[:split], period, steps)([truth[:origin] for origin in origins], steps)
-    nmse = {name: np.mean((made - truths) ** 2) / truth[split:].var() for name, made in (("nmse", values), ("ar_nmse", linear))}
+    nmse = {
+        name: np.mean((made - truths) ** 2) / truth[split:].var()
+        for name, made in (("nmse", values), ("ar_nmse", linear))
+    }
     return nmse | {"coverage": np.mean((lower <= truths) & (truths <= upper))}
 
 
 def real(folder=None):
     series = real_series(folder)
     show(table := swept(lambda name: score_real(*series[name]), "name", list(series)))
-    ratios = table.nmse.clip(0.002) / table.ar_nmse.clip(0.002)  # so that one nearly exact series does not rule the mean
-    print(f"\nError over AR's: {geometric_mean(ratios):.2f}, at worst {ratios.max():.2f}; coverage of 90% bands {table.coverage.mean():.2f}")
+    ratios = table.nmse.clip(0.002) / table.ar_nmse.clip(
+        0.002
+    )  # so that one nearly exact series does not rule the mean
+    print(
+        f"\nError over AR's: {geometric_mean(ratios):.2f}, at worst {ratios.max():.2f}; "
+        f"coverage of 90% bands {table.coverage.mean():.2f}"
+    )
 
 
 def verdict(kind, seed):
@@ -128,7 +152,9 @@ def verdict(kind, seed):
     size = (300, 1_000, 3_000)[seed % 3]
     noise, angle = random.standard_normal(size), random.uniform(0.1, 1.0)
     if kind == "noisy cycle":
-        series = np.tanh(random.uniform(0.5, 3) * np.sin(angle * np.arange(size))) + 10 ** random.uniform(-3, -0.5) * noise
+        series = (
+            np.tanh(random.uniform(0.5, 3) * np.sin(angle * np.arange(size))) + 10 ** random.uniform(-3, -0.5) * noise
+        )
     elif kind == "AR noise":
         radius = random.uniform(0.3, 0.99)
         series = lfilter([1], [1, -2 * radius * np.cos(angle), radius**2], noise)
@@ -146,5 +172,11 @@ def verdicts():
 
 
 if __name__ == "__main__":
-    groups = {"clean": lambda: chaos(0.0), "noisy": lambda: chaos(0.01), "real": real, "ranges": ranges, "verdicts": verdicts}
+    groups = {
+        "clean": lambda: chaos(0.0),
+        "noisy": lambda: chaos(0.01),
+        "real": real,
+        "ranges": ranges,
+        "verdicts": verdicts,
+    }
     groups[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:] and sys.argv[1] in groups else sys.exit(__doc__)

@@ -86,6 +86,7 @@ def main():
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print_header("Work", "Network", "lagloop, ns per step", "Plain Numba", "JAX", "Ratio")
     for hidden, activation in [((), "tanh"), ((), "sin"), (3, "tanh"), (3, "sin")]:
+
         def network(lags, seed=0, hidden=hidden, activation=activation):
             return ll.random_network(lags, hidden=hidden, gains=2.0, activation=activation, rng=seed)
 

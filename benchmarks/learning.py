@@ -37,8 +37,14 @@ def online_speed(lags, activation, pairs, plain):
     steps = 1_500_000 // pairs
     series = ll.generate(teachers, lags + steps, transient=100 * lags, noise=0.01).series
     weights = np.array([0.1 * student.weights[0][0, ::-1] for student in students])
-    times = best_times(lambda: ll.train(students, series, target=0, threads=1), lambda: plain(weights.copy(), series, 2.0), repeats=3)
-    print_row(f"{pairs} x {lags}:1 {activation}", *(f"{time * 1e9 / steps / pairs:.1f}" for time in times), f"{times[1] / times[0]:.1f}x")
+    times = best_times(
+        lambda: ll.train(students, series, target=0, threads=1), lambda: plain(weights.copy(), series, 2.0), repeats=3
+    )
+    print_row(
+        f"{pairs} x {lags}:1 {activation}",
+        *(f"{time * 1e9 / steps / pairs:.1f}" for time in times),
+        f"{times[1] / times[0]:.1f}x",
+    )
 
 
 def speed():
@@ -55,20 +61,34 @@ def recovery():
         teachers = [ll.random_network(50, gains=gain, activation="sin", rng=5_000 + seed) for seed in range(40)]
         students = [ll.random_network(50, gains=0.1, activation="sin", rng=seed) for seed in range(40)]
         trained = ll.train(students, ll.generate(teachers, size, transient=10_000).series, rule="batch", restarts=1)
-        print_row(gain, f"{size:,}", sum(ll.overlap(teacher, one.network) > 0.99 for teacher, one in zip(teachers, trained)))
+        print_row(
+            gain, f"{size:,}", sum(ll.overlap(teacher, one.network) > 0.99 for teacher, one in zip(teachers, trained))
+        )
 
 
 def estimate_and_truth(kind, seed):
     random = np.random.default_rng([seed, len(kind)])
     noise = 10 ** random.uniform(-3, -1)
     if kind == "hidden layer":
-        shape = {"lags": int(random.choice([8, 12, 20])), "hidden": int(random.integers(2, 4)), "activation": ["tanh", "linear"]}
-        teacher, size = ll.random_network(**shape, gains=[random.uniform(1.2, 3.5), 1], rng=random), random.choice([150, 600])
+        shape = {
+            "lags": int(random.choice([8, 12, 20])),
+            "hidden": int(random.integers(2, 4)),
+            "activation": ["tanh", "linear"],
+        }
+        teacher, size = (
+            ll.random_network(**shape, gains=[random.uniform(1.2, 3.5), 1], rng=random),
+            random.choice([150, 600]),
+        )
         kind = random.choice(["clean", "dynamical noise", "observation noise"])
     else:
         shape = {"lags": int(random.choice([20, 50, 100])), "activation": str(random.choice(["tanh", "tanh", "sin"]))}
-        teacher, size = ll.random_network(**shape, gains=random.uniform(0.9, 2.8), rng=random), shape["lags"] * random.choice([4, 10, 40])
-    series = ll.generate(teacher, size, transient=300 * teacher.lags, noise=noise * (kind == "dynamical noise"), rng=random).series
+        teacher, size = (
+            ll.random_network(**shape, gains=random.uniform(0.9, 2.8), rng=random),
+            shape["lags"] * random.choice([4, 10, 40]),
+        )
+    series = ll.generate(
+        teacher, size, transient=300 * teacher.lags, noise=noise * (kind == "dynamical noise"), rng=random
+    ).series
     if series.std() < 0.15:
         return {}
     series += noise * (kind == "observation noise") * random.standard_normal(size)
@@ -84,7 +104,9 @@ def learnability(seeds=range(1_000, 1_150)):
     for kind, truth, estimate in zip(kinds, found["truth"].values, found["estimate"].values):
         errors, count = (estimate - truth)[np.isfinite(estimate)], np.isfinite(truth).sum()
         wrong = f"{((estimate > 0.9) & (truth < 0.6)).sum()} of {((truth < 0.6) & np.isfinite(estimate)).sum()}"
-        print_row(kind, count, count - len(errors), f"{np.sqrt(np.mean(errors**2)):.3f}", f"{errors.mean():+.3f}", wrong)
+        print_row(
+            kind, count, count - len(errors), f"{np.sqrt(np.mean(errors**2)):.3f}", f"{errors.mean():+.3f}", wrong
+        )
 
 
 if __name__ == "__main__":

@@ -43,15 +43,24 @@ def echo_state(series):
             yield ridge, scipy.linalg.solve_triangular(damped[:-1, :-1], damped[:-1, -1])
 
     trials = []
-    for (leak, radius, gain), jitter in itertools.product([(1.0, 0.8, 0.3), (0.5, 0.9, 1.0), (0.25, 1.2, 1.0)], [0, 1e-5, 1e-3]):
+    for (leak, radius, gain), jitter in itertools.product(
+        [(1.0, 0.8, 0.3), (0.5, 0.9, 1.0), (0.25, 1.2, 1.0)], [0, 1e-5, 1e-3]
+    ):
         if not jitter:
-            options = {"Win": uniform, "bias": random.uniform(-1, 1, 1_000), "input_connectivity": 1.0, "rc_connectivity": 0.01}
+            options = {
+                "Win": uniform,
+                "bias": random.uniform(-1, 1, 1_000),
+                "input_connectivity": 1.0,
+                "rc_connectivity": 0.01,
+            }
             reservoir = Reservoir(1_000, lr=leak, sr=radius, input_scaling=gain, seed=0, **options)
             clean = states_along(reservoir, values)
         states = states_along(reservoir, values + jitter * random.standard_normal(len(values))) if jitter else clean
         for ridge, readout in readouts(states, cut, [1e-14, 1e-11, 1e-8, 1e-5]):
             forecasts = closed_loop(reservoir, readout, clean[origins - 1], steps)
-            errors = np.minimum(np.maximum.accumulate(np.abs(forecasts - values[origins[:, None] + np.arange(steps)]), axis=1), 0.4)
+            errors = np.minimum(
+                np.maximum.accumulate(np.abs(forecasts - values[origins[:, None] + np.arange(steps)]), axis=1), 0.4
+            )
             trials.append((((errors < 0.4).sum(), -errors.sum()), reservoir, states, ridge))
     _, reservoir, states, ridge = max(trials, key=lambda trial: trial[0])
     ((_, readout),) = readouts(states, len(values), [ridge])
@@ -82,5 +91,8 @@ def autoregression(series, period, steps):
     origins = np.unique(np.linspace(cut, len(series) - steps, 10).astype(int))
     truths = series[origins[:, None] + np.arange(steps)]
     orders = [order for share in (0.25, 0.5, 1.1, 2.1, 4, 7.5) if (order := max(round(share * period), 1)) < cut / 2.5]
-    errors = [np.mean((fitted(series[:cut], order)([series[:origin] for origin in origins], steps) - truths) ** 2) for order in orders]
+    errors = [
+        np.mean((fitted(series[:cut], order)([series[:origin] for origin in origins], steps) - truths) ** 2)
+        for order in orders
+    ]
     return fitted(series, orders[np.argmin(errors)])

@@ -68,8 +68,12 @@ def correlation_sum(points, radius, theiler):
 
 def gradient_descent(student, series, rate):
     """Eq. 6 for any depth and unit gains, with each parameter's derivative taken by a complex step."""
-    weights, biases, skip = ([np.array(part, complex) for part in parts] for parts in (student.weights, student.biases, [student.skip]))
-    network = SimpleNamespace(weights=weights, biases=biases, skip=skip[0], gains=student.gains, activation=student.activation)
+    weights, biases, skip = (
+        [np.array(part, complex) for part in parts] for parts in (student.weights, student.biases, [student.skip])
+    )
+    network = SimpleNamespace(
+        weights=weights, biases=biases, skip=skip[0], gains=student.gains, activation=student.activation
+    )
     arrays, inputs = weights + biases + skip, [matrix.shape[1] for matrix in weights] * 2 + [len(skip[0])]
     for t in range(len(skip[0]), len(series)):
         window = series[t - len(skip[0]) : t]

@@ -13,7 +13,9 @@ CASES = {case["name"]: case for case in json.loads((DATA / "generation.json").re
 
 
 def cases_with(key):
-    return pytest.mark.parametrize("case", [pytest.param(case, id=name) for name, case in CASES.items() if key in case["expected"]])
+    return pytest.mark.parametrize(
+        "case", [pytest.param(case, id=name) for name, case in CASES.items() if key in case["expected"]]
+    )
 
 
 def network_of(case):
@@ -21,7 +23,9 @@ def network_of(case):
     if "W" in spec:
         first = spec["W"]
     else:
-        wavenumbers, amplitudes, phases = ([[part[key] for part in unit] for unit in spec["units"]] for key in ("K", "R", "phi"))
+        wavenumbers, amplitudes, phases = (
+            [[part[key] for part in unit] for unit in spec["units"]] for key in ("K", "R", "phi")
+        )
         first = ll.fourier_weights(spec["N"], wavenumbers, amplitudes=amplitudes, phases=phases)
     return ll.Network([first, *spec["layers"]], gains=spec.get("gains", 1.0), activation=spec["activation"])
 
@@ -29,7 +33,9 @@ def network_of(case):
 def start_of(case):
     lags, initial = case["network"]["N"], case["initial"]
     lag = np.arange(lags, 0, -1)
-    return initial["chirp"] * np.sin(lag**2.0) + sum(size * np.cos(2 * np.pi * k * lag / lags) for k, size in initial["modes"])
+    return initial["chirp"] * np.sin(lag**2.0) + sum(
+        size * np.cos(2 * np.pi * k * lag / lags) for k, size in initial["modes"]
+    )
 
 
 def settled(case):

@@ -88,7 +88,9 @@ def test_bad_input_is_one_sentence(run, command, message):
 def test_generate_analyze_and_learn(run):
     run("generate chaotic_teacher.toml --steps 40 --fields --output series.csv --plot series.png")
     table = pd.read_csv("series.csv")
-    np.testing.assert_allclose(table["value"], ll.generate(ll.random_network(50, gains=2.5, activation="sin", rng=0), 40).series)
+    np.testing.assert_allclose(
+        table["value"], ll.generate(ll.random_network(50, gains=2.5, activation="sin", rng=0), 40).series
+    )
     np.testing.assert_allclose(np.sin(table["field 1"]), table["value"])
 
     Path("small.toml").write_text("lags = 60\nwavenumbers = [7]\nphases = 0.2\nratio = 1.2\n")
@@ -117,8 +119,12 @@ def test_reproduce_writes_pictures_numbers_and_claims(run):
 
 
 def test_starting_up_loads_nothing_heavy():
-    code = "import sys, lagloop.cli; lagloop.cli.main(['--help']); print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.endswith("set()\n")
+    code = (
+        "import sys, lagloop.cli; lagloop.cli.main(['--help']); print({'numpy', 'numba', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.endswith(
+        "set()\n"
+    )
 
 
 def test_it_works_where_no_cache_can_be_written(tmp_path):
@@ -126,6 +132,11 @@ def test_it_works_where_no_cache_can_be_written(tmp_path):
     shutil.copytree(Path(ll.__file__).parent, tmp_path / "lagloop", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "lagloop/kernels/__pycache__").touch()
     blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "lagloop/py.typed"))
-    code = "import lagloop as ll; print(ll.__file__, ll.generate(ll.Network([2], activation='linear'), 2, start=[1]).series)"
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | blocked, capture_output=True, text=True, check=True)
+    code = (
+        "import lagloop as ll; print(ll.__file__, ll.generate(ll.Network([2], "
+        "activation='linear'), 2, start=[1]).series)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | blocked, capture_output=True, text=True, check=True
+    )
     assert done.stdout == f"{tmp_path / 'lagloop/__init__.py'} [2. 4.]\n"

@@ -22,7 +22,9 @@ def test_reference_chaos(case):
 
 @pytest.mark.parametrize(("name", "dimensions"), [("fig7_first_gain_only", [1, 1, 1]), ("fig11_equal_gains", [2, 2])])
 def test_each_unit_has_its_own_dimension(name, dimensions):
-    assert [unit.dimension for unit in ll.attractor(network_of(CASES[name]), start=start_of(CASES[name])).units] == dimensions
+    assert [
+        unit.dimension for unit in ll.attractor(network_of(CASES[name]), start=start_of(CASES[name])).units
+    ] == dimensions
 
 
 @pytest.mark.parametrize(

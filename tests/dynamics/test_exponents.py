@@ -44,9 +44,17 @@ def test_divergence_stops_the_computation():
 @cases_with("lyapunov_times_N")
 def test_reference_exponents(case):
     network, expected = network_of(case), case["expected"]["lyapunov_times_N"]
-    found = ll.lyapunov(network, count=len(expected["value"]), steps=expected["steps"], transient=expected["align_steps"], start=settled(case))
+    found = ll.lyapunov(
+        network,
+        count=len(expected["value"]),
+        steps=expected["steps"],
+        transient=expected["align_steps"],
+        start=settled(case),
+    )
     assert_matches(found.exponents * network.lags, expected)
     if "kaplan_yorke" in case["expected"]:
         assert_matches(found.kaplan_yorke, case["expected"]["kaplan_yorke"])
     else:
-        assert (np.abs(found.exponents) * network.lags < 0.01).sum() == case["expected"]["exponents_within_0.01_over_N_of_zero"]
+        assert (np.abs(found.exponents) * network.lags < 0.01).sum() == case["expected"][
+            "exponents_within_0.01_over_N_of_zero"
+        ]

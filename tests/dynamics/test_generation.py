@@ -68,7 +68,10 @@ def test_mixed_activations_run_together():
 
 def test_ties_go_to_plus_one_whatever_the_gain():
     random = np.random.default_rng(0)
-    network, start = ll.Network(random.choice([-1, 1], 400), gains=0.1, activation="sign"), random.choice([-1.0, 1.0], 400)
+    network, start = (
+        ll.Network(random.choice([-1, 1], 400), gains=0.1, activation="sign"),
+        random.choice([-1.0, 1.0], 400),
+    )
     run = ll.generate(network, 2_000, start=start, fields=True)
     assert (run.fields == 0).any()
     np.testing.assert_array_equal(run.series, naive.generate(network, 2_000, start))
@@ -138,7 +141,12 @@ def test_an_endless_run_can_be_interrupted(count):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"steps": -1}, "steps"), ({"steps": 10**12}, "limit"), ({"start": [1, 2]}, "window of 3"), ({"noise": np.nan}, "noise")],
+    [
+        ({"steps": -1}, "steps"),
+        ({"steps": 10**12}, "limit"),
+        ({"start": [1, 2]}, "window of 3"),
+        ({"noise": np.nan}, "noise"),
+    ],
 )
 def test_bad_arguments(options, message):
     with pytest.raises(ll.InputError, match=message):

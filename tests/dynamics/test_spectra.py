@@ -9,7 +9,9 @@ t = np.arange(10_000)
 
 def test_one_real_line():
     found = ll.frequencies(3 + np.cos(0.7 * t[:2000] + 1))
-    np.testing.assert_allclose([found.frequencies, found.amplitudes, found.phases], [[0.7 / (2 * np.pi)], [1], [1]], atol=1e-10)
+    np.testing.assert_allclose(
+        [found.frequencies, found.amplitudes, found.phases], [[0.7 / (2 * np.pi)], [1], [1]], atol=1e-10
+    )
 
 
 def test_no_more_lines_than_there_are():

@@ -9,7 +9,9 @@ VALUES = np.sin(0.7 * np.arange(60))
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
-@pytest.mark.parametrize("step", ["MS", "ME", "QS", "QE-NOV", "YS", "YE", "BME", "BMS", "B", "D", "2D", "W", "h", "15min", "250ms"])
+@pytest.mark.parametrize(
+    "step", ["MS", "ME", "QS", "QE-NOV", "YS", "YE", "BME", "BMS", "B", "D", "2D", "W", "h", "15min", "250ms"]
+)
 def test_times_continue_the_calendar_across_missing_rows(step, zone):
     times = pd.date_range("2024-10-24" if step == "h" else "1999-09-01", periods=90, freq=step, tz=zone)
     found = ll.fit(pd.Series(VALUES, times[:60]).drop(times[[7, 8, 30]]), lags=2).forecast(30)
@@ -45,7 +47,7 @@ def test_the_same_kind_of_frame_comes_out():
 
 def test_periods_and_horizons_are_in_the_datas_units():
     model = ll.fit(pd.Series(np.sin(np.arange(600) * np.pi / 24), pd.date_range("2024", periods=600, freq="30min")))
-    assert "period of 24 hours" in model.diagnosis.summary
+    assert "period of 1 day" in model.diagnosis.summary
     assert "all 5 hours" in model.forecast(10)._repr_html_()
     with pytest.raises(ll.InputError, match="step of 30 minutes"):
         model.forecast(history=pd.Series(VALUES, pd.date_range("2024", periods=60)))

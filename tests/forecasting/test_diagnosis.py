@@ -49,7 +49,17 @@ def test_learning_against_predicting_from_data_alone(seed):
     models = {}
     for activation in ("sin", "tanh"):
         teacher = ll.random_network(50, gains=2.5, activation=activation, zero_sum=True, rng=seed)
-        models[activation] = ll.fit(ll.generate(teacher, 5_000, transient=10_000).series + 0.001 * noise(size=5_000), lags=50)
+        models[activation] = ll.fit(
+            ll.generate(teacher, 5_000, transient=10_000).series + 0.001 * noise(size=5_000), lags=50
+        )
     chaotic, regular = models["sin"], models["tanh"]
-    assert (chaotic.diagnosis.regime, chaotic.diagnosis.learned > 0.95, chaotic.forecast(2_000).horizon < 400) == ("chaotic", True, True)
-    assert (regular.diagnosis.regime, regular.diagnosis.learned < 0.9, regular.forecast(2_000).horizon > 800) == ("quasiperiodic", True, True)
+    assert (chaotic.diagnosis.regime, chaotic.diagnosis.learned > 0.95, chaotic.forecast(2_000).horizon < 400) == (
+        "chaotic",
+        True,
+        True,
+    )
+    assert (regular.diagnosis.regime, regular.diagnosis.learned < 0.9, regular.forecast(2_000).horizon > 800) == (
+        "quasiperiodic",
+        True,
+        True,
+    )

@@ -139,7 +139,12 @@ def test_lorenz_is_tracked_for_several_lyapunov_times(level, steps):
     seen = truth + level * truth.std() * noise(size=3_500)
     model = ll.fit(seen[:2_500], effort=0.6)
     forecasts = {origin: model.forecast(500, history=seen[:origin]) for origin in range(2_500, 3_000, 20)}
-    valid = np.array([np.argmin(np.append(np.abs(one.values - truth[at : at + 500]) <= 0.4 * truth.std(), False)) for at, one in forecasts.items()])
+    valid = np.array(
+        [
+            np.argmin(np.append(np.abs(one.values - truth[at : at + 500]) <= 0.4 * truth.std(), False))
+            for at, one in forecasts.items()
+        ]
+    )
     stated = np.array([one.horizon for one in forecasts.values()])
     assert np.median(valid) > steps
     assert np.mean(valid >= stated) >= 0.75
@@ -199,7 +204,9 @@ def test_bad_input(series, options, message):
         ll.fit(series, **options)
 
 
-@pytest.mark.parametrize("options", [{"steps": -3}, {"steps": 10**12}, {"level": 90}, {"tolerance": 0}, {"history": [1.0]}])
+@pytest.mark.parametrize(
+    "options", [{"steps": -3}, {"steps": 10**12}, {"level": 90}, {"tolerance": 0}, {"history": [1.0]}]
+)
 def test_bad_requests(options):
     with pytest.raises(ll.InputError, match=next(iter(options))):
         ll.fit(NOISY_SINE[:100], lags=4).forecast(**options)

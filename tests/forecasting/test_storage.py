@@ -40,11 +40,20 @@ def test_a_loaded_model_forecasts_bit_for_bit_the_same(tmp_path, henon, kind):
 
 
 def test_version_1_files_still_open():
-    model, expected = ll.load(DATA / "version_1_model.lagloop"), json.loads((DATA / "version_1_forecast.json").read_text())
+    model, expected = (
+        ll.load(DATA / "version_1_model.lagloop"),
+        json.loads((DATA / "version_1_forecast.json").read_text()),
+    )
     found = model.forecast(5)
-    assert (model.diagnosis.regime, found.horizon, str(found.times[0])) == (expected["regime"], expected["horizon"], expected["start"])
+    assert (model.diagnosis.regime, found.horizon, str(found.times[0])) == (
+        expected["regime"],
+        expected["horizon"],
+        expected["start"],
+    )
     np.testing.assert_allclose([found.values, found.upper], [expected["values"], expected["upper"]], rtol=1e-8)
-    assert ll.load(DATA / "version_1_network.lagloop") == ll.Network([[[1, 2], [3, 4]], [5, 6]], gains=[0.5, 2], activation=["sin", "linear"], biases=1, skip=[7, 8])
+    assert ll.load(DATA / "version_1_network.lagloop") == ll.Network(
+        [[[1, 2], [3, 4]], [5, 6]], gains=[0.5, 2], activation=["sin", "linear"], biases=1, skip=[7, 8]
+    )
 
 
 @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())

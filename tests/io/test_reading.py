@@ -29,35 +29,65 @@ def assert_is_clean(series, dated=True):
     assert series.index.tolist() == (TIMES.tolist() if dated else list(range(30)))
 
 
-@pytest.mark.parametrize("dates", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%b-%y", "%Y-%m", "%Y%m%d"])
+@pytest.mark.parametrize(
+    "dates",
+    ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%b-%y", "%Y-%m", "%Y%m%d"],
+)
 @given(
     delimiter=st.sampled_from([",", ";", "\t", "|"]),
     marks=st.sampled_from([".", ",", ".,", ",.", ", ", ".'"]),
     missing=st.sampled_from(["", "NA", "n/a", "NaN", "null", "#N/A", "-"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
-    changes=st.sets(st.sampled_from(["title", "comments", "empty rows", "total", "newest first", "no header", "quoted", "trailing"])),
+    changes=st.sets(
+        st.sampled_from(["title", "comments", "empty rows", "total", "newest first", "no header", "quoted", "trailing"])
+    ),
 )
 def test_files_as_people_save_them(read, dates, delimiter, marks, missing, encoding, line_end, changes):
     def number(value):
         return missing if np.isnan(value) else f"{value:,.2f}".translate(str.maketrans({".": marks[0], ",": marks[1:]}))
 
-    rows = [[time.strftime(dates), number(value)] for time, value in zip(TIMES, VALUES)][:: -1 if "newest first" in changes else 1]
-    rows = [["Datum", "Höhe"]] * ("no header" not in changes) + rows + [["Total", number(np.nansum(VALUES))]] * ("total" in changes)
-    lines = [delimiter.join(f'"{cell}"' if "quoted" in changes or delimiter in cell else cell for cell in row) + delimiter * ("trailing" in changes) for row in rows]
-    lines[9:9] = ["# gauge moved; see the log, page 3"] * ("comments" in changes) + ["", delimiter] * ("empty rows" in changes)
-    assert_is_clean(read(line_end.join(["Water level, station 12", ""] * ("title" in changes) + lines + [""]), encoding))
+    rows = [[time.strftime(dates), number(value)] for time, value in zip(TIMES, VALUES)][
+        :: -1 if "newest first" in changes else 1
+    ]
+    rows = (
+        [["Datum", "Höhe"]] * ("no header" not in changes)
+        + rows
+        + [["Total", number(np.nansum(VALUES))]] * ("total" in changes)
+    )
+    lines = [
+        delimiter.join(f'"{cell}"' if "quoted" in changes or delimiter in cell else cell for cell in row)
+        + delimiter * ("trailing" in changes)
+        for row in rows
+    ]
+    lines[9:9] = ["# gauge moved; see the log, page 3"] * ("comments" in changes) + ["", delimiter] * (
+        "empty rows" in changes
+    )
+    assert_is_clean(
+        read(line_end.join(["Water level, station 12", ""] * ("title" in changes) + lines + [""]), encoding)
+    )
 
 
 @pytest.mark.parametrize("header", ["", "level\n"])
 @pytest.mark.parametrize("mark", [".", ","])
 def test_a_lone_column_keeps_its_gaps_and_decimals(read, header, mark):
-    assert_is_clean(read(header + "\n".join("" if np.isnan(value) else f"{value:.2f}".replace(".", mark) for value in VALUES) + "\n\n"), dated=False)
+    assert_is_clean(
+        read(
+            header
+            + "\n".join("" if np.isnan(value) else f"{value:.2f}".replace(".", mark) for value in VALUES)
+            + "\n\n"
+        ),
+        dated=False,
+    )
 
 
-@pytest.mark.parametrize(("form", "following"), [("  {year}   {value}", 2000), ("{year},{value}", 2000), ("{seconds:.2f}\t{value}", 7.5)])
+@pytest.mark.parametrize(
+    ("form", "following"), [("  {year}   {value}", 2000), ("{year},{value}", 2000), ("{seconds:.2f}\t{value}", 7.5)]
+)
 def test_plain_years_and_seconds(read, form, following):
-    series = read("\n".join(form.format(year=1970 + at, seconds=at / 4, value=value) for at, value in enumerate(VALUES)))
+    series = read(
+        "\n".join(form.format(year=1970 + at, seconds=at / 4, value=value) for at, value in enumerate(VALUES))
+    )
     np.testing.assert_array_equal(series, VALUES)
     assert ll.fit(series).forecast(1).times[0] == following
 
@@ -68,7 +98,11 @@ def test_semicolons_decimal_commas_and_day_first_dates(read):
 
 
 def test_dates_spread_over_columns(read):
-    assert_is_clean(read("Year,Month,Level\n" + "".join(f"{time.year},{time.month},{value}\n" for time, value in zip(TIMES, VALUES))))
+    assert_is_clean(
+        read(
+            "Year,Month,Level\n" + "".join(f"{time.year},{time.month},{value}\n" for time, value in zip(TIMES, VALUES))
+        )
+    )
     series = read("Date;Time;Level\n" + "".join(f"13.02.2024;{hour:02}:00;{hour % 3}\n" for hour in range(24)))
     assert series.index.tolist() == pd.date_range("2024-02-13", periods=24, freq="h").tolist()
 
@@ -76,7 +110,9 @@ def test_dates_spread_over_columns(read):
 @pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S%z"])
 def test_a_clock_change(read, form):
     times = pd.date_range("2024-10-26", periods=60, freq="h", tz="Europe/Berlin")
-    series = read("".join(f"{time.strftime(form)},{at % 7}\n" for at, time in enumerate(times)), timezone="Europe/Berlin")
+    series = read(
+        "".join(f"{time.strftime(form)},{at % 7}\n" for at, time in enumerate(times)), timezone="Europe/Berlin"
+    )
     assert (series.index.tolist(), series.tolist()) == (times.tolist(), [at % 7 for at in range(60)])
 
 

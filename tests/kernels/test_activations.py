@@ -17,7 +17,13 @@ def hard_points():
     random = np.random.default_rng(0)
     turns = np.pi / 2 * np.round(10 ** random.uniform(0, 10, 1500))
     joins = np.log(2) / 4 * np.arange(1, 9).repeat(300) + random.normal(0, 0.01, 2400)
-    sizes = [10 ** random.uniform(-323, 308, 1500), random.uniform(0, 25, 3000), turns, joins, [5e-324, 1.79e308, 20, 1e9]]
+    sizes = [
+        10 ** random.uniform(-323, 308, 1500),
+        random.uniform(0, 25, 3000),
+        turns,
+        joins,
+        [5e-324, 1.79e308, 20, 1e9],
+    ]
     return np.concatenate(sizes) * random.choice([-1, 1], 8404)
 
 

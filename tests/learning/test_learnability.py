@@ -15,7 +15,13 @@ def learned(seed, activation="tanh", dynamical=0.0, observed=0.0, **shape):
 
 @pytest.mark.parametrize(
     ("settings", "limit"),
-    [({}, 0.1), ({"activation": "sin"}, 0.1), ({"dynamical": 0.01}, 0.1), ({"observed": 0.01}, 0.15), ({"lags": 10, "hidden": 2, "dynamical": 0.03}, 0.15)],
+    [
+        ({}, 0.1),
+        ({"activation": "sin"}, 0.1),
+        ({"dynamical": 0.01}, 0.1),
+        ({"observed": 0.01}, 0.15),
+        ({"lags": 10, "hidden": 2, "dynamical": 0.03}, 0.15),
+    ],
 )
 def test_the_estimate_follows_the_true_overlap(settings, limit):
     errors = [found.overlap - truth for truth, found, _ in (learned(seed, **settings) for seed in range(12))]
@@ -27,9 +33,14 @@ def test_moving_along_open_directions_leaves_the_predictions():
     student = ll.train(ll.Network(np.zeros(30)), series, rule="batch").network
     found = ll.learnability(student, series)
     assert len(found.open_directions) >= 14
-    assert ll.one_step_error(student.replace(weights=student.weights[0] + found.open_directions.sum(axis=0)), series) < 1e-10
+    assert (
+        ll.one_step_error(student.replace(weights=student.weights[0] + found.open_directions.sum(axis=0)), series)
+        < 1e-10
+    )
 
 
 def test_it_says_when_it_cannot_tell():
-    found = ll.learnability(ll.random_network(10, activation="sin", rng=0), np.random.default_rng(0).uniform(-1, 1, 500))
+    found = ll.learnability(
+        ll.random_network(10, activation="sin", rng=0), np.random.default_rng(0).uniform(-1, 1, 500)
+    )
     assert (found.overlap, found.status) == (None, "no fit")

@@ -15,17 +15,24 @@ def teachers(count, activation, lags=50, gain=2.5, **options):
 
 
 def students(count, activation, lags=50, **options):
-    return [ll.random_network(lags, gains=0.1, activation=activation, rng=1_000 + seed, **options) for seed in range(count)]
+    return [
+        ll.random_network(lags, gains=0.1, activation=activation, rng=1_000 + seed, **options) for seed in range(count)
+    ]
 
 
 @pytest.mark.parametrize("count", [1, 5])
 @pytest.mark.parametrize(("lags", "hidden"), [(1, ()), (19, ()), (16, (2,)), (5, (5, 3))])
 def test_gradient_descent_matches_a_naive_loop(lags, hidden, count):
     random = np.random.default_rng(0)
-    group = [ll.random_network(lags, hidden=hidden, rng=random).replace(biases=0.1, skip=np.full(lags, 0.01)) for _ in range(count)]
+    group = [
+        ll.random_network(lags, hidden=hidden, rng=random).replace(biases=0.1, skip=np.full(lags, 0.01))
+        for _ in range(count)
+    ]
     series = random.uniform(-1, 1, (count, lags + 23))
     found = ll.train(group, series, rate=0.7, target=0)[-1].network
-    for array, expected in zip([*found.weights, *found.biases, found.skip], naive.gradient_descent(group[-1], series[-1], 0.7)):
+    for array, expected in zip(
+        [*found.weights, *found.biases, found.skip], naive.gradient_descent(group[-1], series[-1], 0.7)
+    ):
         np.testing.assert_allclose(array, expected, atol=1e-13)
 
 
@@ -35,7 +42,9 @@ def test_training_stops_at_the_target_and_the_curves_end_there():
     found = ll.train(student, series, teacher=teacher)
     assert found.status == "reached target"
     assert found.errors[-1] <= 0.008 < found.errors[-2]
-    assert (found.overlaps[0], found.overlaps[-1]) == pytest.approx([ll.overlap(teacher, one) for one in (student, found.network)])
+    assert (found.overlaps[0], found.overlaps[-1]) == pytest.approx(
+        [ll.overlap(teacher, one) for one in (student, found.network)]
+    )
     assert (found.lengths[0], found.lengths[-1]) == pytest.approx((0.1, ll.length(found.network)))
     assert ll.train(student, series[: 50 + found.steps], target=0).network == found.network
     assert ll.train(student, series[: 49 + found.steps]).status == "target not reached"
@@ -46,19 +55,27 @@ def test_the_papers_contrast(activation):
     rules, pupils = teachers(100, activation), students(100, activation)
     series = ll.generate(rules, 1_030 * 50, transient=200 * 50).series
     trained = ll.train(pupils, series[:, : 1_001 * 50])
-    errors = np.array([ll.prediction_error(one.network, row[one.steps :], 25 * 50) for one, row in zip(trained, series)])
+    errors = np.array(
+        [ll.prediction_error(one.network, row[one.steps :], 25 * 50) for one, row in zip(trained, series)]
+    )
     figures = {
         "alpha_stop": [one.steps / 50 for one in trained],
         "R": [ll.overlap(rule, one.network) for rule, one in zip(rules, trained)],
         "norm_ratio": [ll.length(one.network) / 2.5 for one in trained],
         "forecast_error_2N": errors[:, 2 * 50 - 1],
         "forecast_error_25N": errors[:, -1],
-        "return_map_cells": [(np.histogram2d(row[:20_000], row[1:20_001], 40, [[-1, 1]] * 2)[0] > 0).mean() for row in series],
+        "return_map_cells": [
+            (np.histogram2d(row[:20_000], row[1:20_001], 40, [[-1, 1]] * 2)[0] > 0).mean() for row in series
+        ],
     }
     for window in (1, 500):
-        figures[f"alpha_stop_window_{window}"] = [one.steps / 50 for one in ll.train(pupils, series[:, : 1_001 * 50], window=window)]
+        figures[f"alpha_stop_window_{window}"] = [
+            one.steps / 50 for one in ll.train(pupils, series[:, : 1_001 * 50], window=window)
+        ]
     if activation == "sin":
-        figures["N_lambda1"] = [50 * ll.lyapunov(rule, count=1, steps=500 * 50, transient=200 * 50).exponents[0] for rule in rules]
+        figures["N_lambda1"] = [
+            50 * ll.lyapunov(rule, count=1, steps=500 * 50, transient=200 * 50).exponents[0] for rule in rules
+        ]
     for name, values in figures.items():
         low, high = ACCEPTED[f"{activation}.{name}"]
         assert low <= np.median(values) <= high, name

@@ -73,5 +73,10 @@ def test_derivatives_match_numerical_ones(hidden, activation):
     np.testing.assert_allclose(input_gradients(network, first_fields(network, inputs)), expected, atol=1e-13)
 
     at = parameters_of(network)
-    ahead, behind = ([predict(with_parameters(network, at + nudge), inputs) for nudge in step * np.eye(len(at))] for step in (1e-6, -1e-6))
-    np.testing.assert_allclose(parameter_jacobian(network, inputs)[1][:, : len(at)].T, np.subtract(ahead, behind) / 2e-6, atol=1e-8)
+    ahead, behind = (
+        [predict(with_parameters(network, at + nudge), inputs) for nudge in step * np.eye(len(at))]
+        for step in (1e-6, -1e-6)
+    )
+    np.testing.assert_allclose(
+        parameter_jacobian(network, inputs)[1][:, : len(at)].T, np.subtract(ahead, behind) / 2e-6, atol=1e-8
+    )

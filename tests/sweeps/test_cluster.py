@@ -68,7 +68,13 @@ def test_a_dask_worker_and_then_the_driver_are_killed(tmp_path):
     from distributed import LocalCluster
 
     (tmp_path / "hold").touch()
-    local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    local = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "silence_logs": 50,
+    }
     with contextlib.chdir(tmp_path), LocalCluster(**local) as cluster:
         command = [sys.executable, "-c", DRIVER, cluster.scheduler_address]
         with subprocess.Popen(command, cwd=tmp_path) as driver:
@@ -85,12 +91,18 @@ def test_a_dask_worker_and_then_the_driver_are_killed(tmp_path):
 @pytest.mark.parametrize("blow", ["worker", "interrupt", "kill"])
 def test_local_sweeps_survive_too(tmp_path, blow):
     (tmp_path / "hold").touch()
-    command = [sys.executable, "-c", "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n" + DRIVER]
+    command = [
+        sys.executable,
+        "-c",
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n" + DRIVER,
+    ]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as driver:
         try:
             worker = held_worker(tmp_path)
             wait_for(lambda: stored(tmp_path))
-            os.kill(worker if blow == "worker" else driver.pid, signal.SIGINT if blow == "interrupt" else signal.SIGKILL)
+            os.kill(
+                worker if blow == "worker" else driver.pid, signal.SIGINT if blow == "interrupt" else signal.SIGKILL
+            )
             assert driver.wait(60) != 0
         finally:
             driver.kill()

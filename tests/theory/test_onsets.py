@@ -41,7 +41,9 @@ def test_a_root_crosses_the_unit_circle_at_the_onset(seed, vary):
     [("onsets_fig5", [0.1, 0.101724477, 0.103574417]), ("critical_overlap", [0.049410588, 0.054816126])],
 )
 def test_closed_forms_as_printed(name, gains):
-    np.testing.assert_allclose([one.gain for one in theory.closed_form_onsets(network_of(CASES[name]))], gains, atol=1e-9)
+    np.testing.assert_allclose(
+        [one.gain for one in theory.closed_form_onsets(network_of(CASES[name]))], gains, atol=1e-9
+    )
 
 
 def test_a_phase_raises_the_gain_and_shifts_the_frequency():
@@ -51,7 +53,11 @@ def test_a_phase_raises_the_gain_and_shifts_the_frequency():
 
 @pytest.mark.parametrize(
     ("network", "message"),
-    [(ll.Network([1], biases=1), "biases"), (ll.Network([1], activation="sign"), "smooth"), (ll.Network([0]), "no onset")],
+    [
+        (ll.Network([1], biases=1), "biases"),
+        (ll.Network([1], activation="sign"), "smooth"),
+        (ll.Network([0]), "no onset"),
+    ],
 )
 def test_refusals(network, message):
     with pytest.raises(ll.InputError, match=message):

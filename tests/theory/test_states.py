@@ -15,7 +15,9 @@ def nearest(candidates, target):
 
 
 def simulated_from(network, state):
-    start = state.waveform(np.arange(network.lags)) + 1e-3 * np.random.default_rng(0).normal(size=network.lags) * state.waveform(0)
+    start = state.waveform(np.arange(network.lags)) + 1e-3 * np.random.default_rng(0).normal(
+        size=network.lags
+    ) * state.waveform(0)
     fields = ll.generate(network, 200 * network.lags, start=start, transient=3_000 * network.lags, fields=True).fields
     return np.sqrt(2 * (fields**2).mean(axis=0))
 
@@ -26,7 +28,9 @@ def test_reference_torus_averages(case):
     assert_matches(nearest(stable_amplitudes(network_of(case), resonances=False), expected["value"]), expected)
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "output_rms" in case["expected"] and "units" in case["network"]])
+@pytest.mark.parametrize(
+    "name", [name for name, case in CASES.items() if "output_rms" in case["expected"] and "units" in case["network"]]
+)
 def test_reference_simulations(name):
     case, network = CASES[name], network_of(CASES[name])
     simulated = case["expected"]["field_amplitude"]["value"]
@@ -47,7 +51,9 @@ def test_architectures_that_the_paper_never_tried(seed):
     random = np.random.default_rng(seed)
     units, lags, phased = 1 + seed % 4, int(random.integers(150, 400)), seed % 2
     wavenumbers = random.choice(np.arange(9, lags // 2 - 5, 7), units, replace=False)
-    first = ll.fourier_weights(lags, wavenumbers, amplitudes=random.uniform(0.9, 1.1, units), phases=phased * random.uniform(-0.3, 0.3, units))
+    first = ll.fourier_weights(
+        lags, wavenumbers, amplitudes=random.uniform(0.9, 1.1, units), phases=phased * random.uniform(-0.3, 0.3, units)
+    )
     widths = [units, *(3, 2, 4)[: seed % 3 + 1], 1]
     later = [random.uniform(0.6, 1, shape) for shape in zip(widths[1:], widths)]
     network = ll.Network([first, *later], activation=list(random.choice(["tanh", "sin", "arctan"], len(widths))))
@@ -56,7 +62,9 @@ def test_architectures_that_the_paper_never_tried(seed):
     assert stable
     for state in stable:
         expected = simulated_from(network, state)
-        np.testing.assert_allclose(np.linalg.norm(state.amplitudes, axis=1), expected, atol=(0.02 if phased else 1e-3) * expected.max())
+        np.testing.assert_allclose(
+            np.linalg.norm(state.amplitudes, axis=1), expected, atol=(0.02 if phased else 1e-3) * expected.max()
+        )
 
 
 @pytest.mark.parametrize("seed", range(6))

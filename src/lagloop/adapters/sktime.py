@@ -59,7 +59,11 @@ class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
         super().__init__()
 
     def _fit(self, y: Any, X: Any = None, fh: Any = None) -> "LagloopForecaster":
-        seed = self.random_state.randint(2**31) if isinstance(self.random_state, np.random.RandomState) else self.random_state
+        seed = (
+            self.random_state.randint(2**31)
+            if isinstance(self.random_state, np.random.RandomState)
+            else self.random_state
+        )
         self.history_ = y
         self.model_ = fit(y, lags=self.lags, hidden=self.hidden, effort=self.effort, rng=seed, progress=False)
         return self
@@ -71,7 +75,9 @@ class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
     def _forecast(self, fh: Any, level: float = 0.9) -> Any:
         steps = np.asarray(fh.to_relative(self.cutoff))
         made = self.model_.forecast(int(steps.max()), history=self.history_.loc[: self.cutoff[0]], level=level)
-        return pd.DataFrame({"value": made.values[steps - 1], "upper": made.upper[steps - 1]}, fh.to_absolute_index(self.cutoff))
+        return pd.DataFrame(
+            {"value": made.values[steps - 1], "upper": made.upper[steps - 1]}, fh.to_absolute_index(self.cutoff)
+        )
 
     def _predict(self, fh: Any, X: Any = None) -> Any:
         return self._forecast(fh)["value"].rename(self.history_.name)

@@ -23,7 +23,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         default_parameter=cyclopts.Parameter(negative=()),
         result_action="return_none",
     )
-    commands: list[Any] = [forecasting.forecast, networks.generate, networks.analyze, networks.learn, studies.sweep, studies.reproduce]
+    commands: list[Any] = [
+        forecasting.forecast,
+        networks.generate,
+        networks.analyze,
+        networks.learn,
+        studies.sweep,
+        studies.reproduce,
+    ]
     for order, command in enumerate(commands):
         app.command(command, sort_key=order)
     try:

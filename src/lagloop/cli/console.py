@@ -31,7 +31,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, left: in
     lines = [list(header), *(list(map(brief, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines)]
     for line in lines:
-        show("  ".join(cell.ljust(width) if at < left else cell.rjust(width) for at, (cell, width) in enumerate(zip(line, widths))).rstrip())
+        show(
+            "  ".join(
+                cell.ljust(width) if at < left else cell.rjust(width)
+                for at, (cell, width) in enumerate(zip(line, widths))
+            ).rstrip()
+        )
 
 
 def brief(value: Any) -> str:
@@ -51,7 +56,13 @@ def plain(value: Any) -> Any:
         return list(map(plain, value))
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else value.isoformat() if hasattr(value, "isoformat") else str(value)
+    return (
+        value
+        if value is None or isinstance(value, int | str)
+        else value.isoformat()
+        if hasattr(value, "isoformat")
+        else str(value)
+    )
 
 
 def show_json(value: Any) -> None:
@@ -64,7 +75,10 @@ def begin(inputs: Iterable[str | Path | None], outputs: Iterable[Path | None], p
     for output in filter(None, [*outputs, picture]):
         check_writable(output)
         redirected = Path("-") in taken and output.is_file() and os.path.samestat(os.fstat(0), output.stat())
-        if redirected or any(output.resolve() == path.resolve() or (output.exists() and path.exists() and output.samefile(path)) for path in taken):
+        if redirected or any(
+            output.resolve() == path.resolve() or (output.exists() and path.exists() and output.samefile(path))
+            for path in taken
+        ):
             raise InputError(f"Writing {output} would overwrite an input or another output; choose another name.")
         taken.append(output)
     if picture:

@@ -158,8 +158,12 @@ def forecast(
     check_request(steps, level, tolerance)
     if file is not None and (many.id or many.wide):
         if report or plot or save or model or reading.resample:
-            raise InputError("--report, --plot, --save, --model and --resample are for one series; pick it with --column.")
-        return _forecast_many(file, reading, many, output, json, steps=steps, level=level, tolerance=tolerance, **fitting.options())
+            raise InputError(
+                "--report, --plot, --save, --model and --resample are for one series; pick it with --column."
+            )
+        return _forecast_many(
+            file, reading, many, output, json, steps=steps, level=level, tolerance=tolerance, **fitting.options()
+        )
     if many != Many():
         raise InputError("--diagnoses and --scheduler are for many series; add --id or --wide.")
     series = None if file is None else ll.read_series(file, **asdict(reading))
@@ -179,7 +183,15 @@ def forecast(
     show_table(("time", "forecast", f"lower {100 * level:g}%", f"upper {100 * level:g}%"), rows)
 
 
-def _write(model: Any, made: "Forecast", output: Path | None, report: Path | None, plot: Path | None, save: Path | None, stem: str) -> None:
+def _write(
+    model: Any,
+    made: "Forecast",
+    output: Path | None,
+    report: Path | None,
+    plot: Path | None,
+    save: Path | None,
+    stem: str,
+) -> None:
     from lagloop.io.writing import write_csv
 
     if save:
@@ -194,17 +206,34 @@ def _write(model: Any, made: "Forecast", output: Path | None, report: Path | Non
         style.save(figure, plot)
     if report:
         # A report is sent on, so it names files but not the folders that they are in.
-        words = [word.partition("=")[0] + "=" + Path(word.partition("=")[2]).name if word.startswith("--") and "=" in word else Path(word).name if Path(word).is_file() or Path(word) == report else word for word in sys.argv[1:]]
+        words = [
+            word.partition("=")[0] + "=" + Path(word.partition("=")[2]).name
+            if word.startswith("--") and "=" in word
+            else Path(word).name
+            if Path(word).is_file() or Path(word) == report
+            else word
+            for word in sys.argv[1:]
+        ]
         unnamed = made.history.name.lower() in ("", "value", "values", "y") or made.history.name.startswith("column ")
-        ll.write_report(model, report, forecast=made, title=stem.strip("-") if unnamed else None, command=shlex.join(["lagloop", *words]))
+        ll.write_report(
+            model,
+            report,
+            forecast=made,
+            title=stem.strip("-") if unnamed else None,
+            command=shlex.join(["lagloop", *words]),
+        )
 
 
 def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
     from lagloop.io.writing import csv_text, write_csv
 
-    table = ll.read_table(file, **{name: value for name, value in asdict(reading).items() if name not in ("time", "resample")})
+    table = ll.read_table(
+        file, **{name: value for name, value in asdict(reading).items() if name not in ("time", "resample")}
+    )
     with connected(many.scheduler) as executor:
-        found = ll.forecast_many(table, id=many.id, column=reading.column, time=reading.time, executor=executor, **options)
+        found = ll.forecast_many(
+            table, id=many.id, column=reading.column, time=reading.time, executor=executor, **options
+        )
     if output:
         write_csv(found.forecasts, output)
     if many.diagnoses:

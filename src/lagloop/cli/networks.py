@@ -47,8 +47,19 @@ def generate(
 
     from lagloop.io.writing import csv_text, write_csv
 
-    run = ll.generate(ll.read_network(network), steps, transient=transient, noise=noise, fields=fields, rng=seed, progress=sys.stderr.isatty() and steps + transient > 10**7)
-    table = pd.DataFrame({"value": run.series} | ({} if run.fields is None else {f"field {unit + 1}": column for unit, column in enumerate(run.fields.T)}))
+    run = ll.generate(
+        ll.read_network(network),
+        steps,
+        transient=transient,
+        noise=noise,
+        fields=fields,
+        rng=seed,
+        progress=sys.stderr.isatty() and steps + transient > 10**7,
+    )
+    table = pd.DataFrame(
+        {"value": run.series}
+        | ({} if run.fields is None else {f"field {unit + 1}": column for unit, column in enumerate(run.fields.T)})
+    )
     if plot:
         from lagloop.plot import style
 
@@ -81,10 +92,16 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
     begin([network], [], plot)
     net = ll.read_network(network)
     found = ll.attractor(net, rng=seed)
-    results: dict[str, Any] = {"network": repr(net)} | {name: getattr(found, name) for name in ("regime", "dimension", "period", "frequencies", "amplitudes")}
+    results: dict[str, Any] = {"network": repr(net)} | {
+        name: getattr(found, name) for name in ("regime", "dimension", "period", "frequencies", "amplitudes")
+    }
     if found.window is not None:
         exponents = ll.lyapunov(net, count=count, start=found.window)
-        results |= {"unit_dimensions": [unit.dimension for unit in found.units], "exponents": exponents.exponents, "kaplan_yorke": exponents.kaplan_yorke}
+        results |= {
+            "unit_dimensions": [unit.dimension for unit in found.units],
+            "exponents": exponents.exponents,
+            "kaplan_yorke": exponents.kaplan_yorke,
+        }
     states = []
     try:
         onset = ll.theory.onset(net)
@@ -92,7 +109,15 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
         states = ll.theory.solve(net)
     except InputError as error:
         results["theory"] = str(error)
-    rows = [{"stable": state.stable, "status": state.status, "frequencies": state.frequencies, "amplitudes": (state.amplitudes**2).sum(axis=1) ** 0.5} for state in states]
+    rows = [
+        {
+            "stable": state.stable,
+            "status": state.status,
+            "frequencies": state.frequencies,
+            "amplitudes": (state.amplitudes**2).sum(axis=1) ** 0.5,
+        }
+        for state in states
+    ]
     if plot and found.window is not None:
         _draw_analysis(net, ll.generate(net, max(200 * net.lags, 20_000), start=found.window).series, exponents, plot)
     if json:
@@ -101,7 +126,11 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
         show(f"{name.replace('_', ' '):<17}{brief(value)}")
     if states:
         show(f"\nStable states from theory, of {len(states)} found")
-        show_table(("status", "frequencies", "amplitudes"), ([row["status"], row["frequencies"], row["amplitudes"].round(9)] for row in rows if row["stable"]), left=3)
+        show_table(
+            ("status", "frequencies", "amplitudes"),
+            ([row["status"], row["frequencies"], row["amplitudes"].round(9)] for row in rows if row["stable"]),
+            left=3,
+        )
 
 
 def _draw_analysis(network: Any, series: Any, exponents: Any, path: Path) -> None:
@@ -158,7 +187,12 @@ def learn(
     teacher = ll.read_network(network)
     (lesson,) = ll.teach([teacher], rule=rule, steps=steps, noise=noise, rng=seed, rate=rate, target=target)
     done, errors = lesson.training, lesson.prediction_errors
-    curves: dict[str, Any] = {"examples": done.times, "error": done.errors, "overlap": done.overlaps, "length": done.lengths}
+    curves: dict[str, Any] = {
+        "examples": done.times,
+        "error": done.errors,
+        "overlap": done.overlaps,
+        "length": done.lengths,
+    }
     if save:
         done.network.save(save)
     if plot:
@@ -173,4 +207,8 @@ def learn(
     rows = list(zip(*curves.values()))
     show_table(("examples", "error", "overlap R", "length Q"), [*rows[: -1 : len(rows) // 12 + 1], rows[-1]], left=0)
     show(f"\n{done.status.capitalize()}. The teacher's length is {ll.length(teacher):.3g}.")
-    show("Prediction error: " + ", ".join(f"{errors[ahead - 1]:.3g} at step {ahead}" for ahead in (1, 2 * teacher.lags, len(errors))) + ".")
+    show(
+        "Prediction error: "
+        + ", ".join(f"{errors[ahead - 1]:.3g} at step {ahead}" for ahead in (1, 2 * teacher.lags, len(errors)))
+        + "."
+    )

@@ -29,7 +29,15 @@ def connected(scheduler: str | None) -> Iterator[Any]:
         yield client
 
 
-def sweep(file: Path, /, *, store: Path | None = None, plot: Path | None = None, output: Path | None = None, scheduler: str | None = None) -> None:
+def sweep(
+    file: Path,
+    /,
+    *,
+    store: Path | None = None,
+    plot: Path | None = None,
+    output: Path | None = None,
+    scheduler: str | None = None,
+) -> None:
     """Measure a family of networks over a grid, store the results and draw them. Run it again to resume.
 
     Parameters
@@ -66,7 +74,10 @@ def sweep(file: Path, /, *, store: Path | None = None, plot: Path | None = None,
     for name, ax in zip(shown, axes):
         ll.plot.phase_diagram(found[name], ax=ax)
     style.save(figure, plot)
-    show(f"{found['status'].size:,} cells, {found.attrs['failures']:,} failed. The results are in {store}, and drawn in {plot}.")
+    show(
+        f"{found['status'].size:,} cells, {found.attrs['failures']:,} "
+        f"failed. The results are in {store}, and drawn in {plot}."
+    )
 
 
 def reproduce(*figures: str, output: Path = Path("figures"), list: bool = False) -> None:

@@ -66,7 +66,9 @@ class Attractor(Motion):
     share: float = 1.0
 
 
-def attractor(network: Network, *, start: ArrayLike | None = None, budget: int | None = None, rng: Seed = 0) -> Attractor:
+def attractor(
+    network: Network, *, start: ArrayLike | None = None, budget: int | None = None, rng: Seed = 0
+) -> Attractor:
     """Run a network until its kind of motion is sure.
 
     The run doubles in length until it repeats itself; or its largest exponent is clearly positive twice running;
@@ -184,7 +186,9 @@ def _unit_motion(signal: Floats, largest: float, whole: Motion) -> Motion:
         return _cycle_motion(signal, 1)
     if whole.period:
         divisors = 1 + np.flatnonzero(whole.period % np.arange(1, whole.period + 1) == 0)
-        return _cycle_motion(signal, next((int(d) for d in divisors if _defect(signal, d) < 1e-4), whole.period))
+        return _cycle_motion(
+            signal, next((int(d) for d in divisors.tolist() if _defect(signal, d) < 1e-4), whole.period)
+        )
     if whole.regime != "quasiperiodic":
         return whole
     lines = find_lines(signal, 6)
@@ -198,7 +202,9 @@ def _described(run: Run, motion: Motion, exponents: Lyapunov | None, steps: int)
     largest = float(np.ptp(run.fields, axis=0).max())
     units = tuple(_unit_motion(signal, largest, motion) for signal in run.fields.T)
     amplitudes = np.sqrt(2 * _settled_mean(run.fields**2, motion.period))
-    return Attractor(**vars(motion), units=units, amplitudes=amplitudes, lyapunov=exponents, steps=steps, window=run.window)
+    return Attractor(
+        **vars(motion), units=units, amplitudes=amplitudes, lyapunov=exponents, steps=steps, window=run.window
+    )
 
 
 def _settled_mean(values: Floats, period: int | None) -> Floats:
@@ -207,7 +213,9 @@ def _settled_mean(values: Floats, period: int | None) -> Floats:
     return np.asarray(np.average(values[-period:] if period else values, axis=0, weights=weights))
 
 
-def attractors(network: Network, *, starts: int | ArrayLike = 32, budget: int | None = None, rng: Seed = 0) -> list[Attractor]:
+def attractors(
+    network: Network, *, starts: int | ArrayLike = 32, budget: int | None = None, rng: Seed = 0
+) -> list[Attractor]:
     """The distinct attractors that many starts reach, most often reached first, each with its `share`.
 
     Two orbits count as one attractor if they have the same regime and period, and their moments and
@@ -240,7 +248,7 @@ def attractors(network: Network, *, starts: int | ArrayLike = 32, budget: int | 
         if (group := next((group for group in groups if _same(orbit, group[0])), None)) is None:
             groups.append(group := [])
         group.append(orbit)
-    return [replace(group[0][0], share=len(group) / len(windows)) for group in sorted(groups, key=len, reverse=True)]  # type: ignore[type-var]
+    return [replace(group[0][0], share=len(group) / len(windows)) for group in sorted(groups, key=len, reverse=True)]
 
 
 def _signature(network: Network, found: Attractor) -> Floats:

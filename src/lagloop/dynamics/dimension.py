@@ -107,7 +107,9 @@ def correlation_dimension(
     points = sliding_window_view(finite_series(values, span + theiler + 100), span)[:, ::delay]
     radii = (values.std() or 1.0) * 2.0 ** (np.arange(-16 * _PER_OCTAVE, 0) / _PER_OCTAVE)
     counts, pairs = _pair_counts(points, radii, theiler, _PAIR_BUDGET)
-    if counts[-1, 0] >= 0.9 * counts[-1, -4 * _PER_OCTAVE] and counts[-1, 0] > 5 * len(points):  # a finite set of points
+    if counts[-1, 0] >= 0.9 * counts[-1, -4 * _PER_OCTAVE] and counts[-1, 0] > 5 * len(
+        points
+    ):  # a finite set of points
         return CorrelationDimension(0.0, 0.0, "ok", np.zeros(depth - 2), radii, counts / pairs)
 
     # Below the step of rounded data, pairs coincide and the slope means nothing.
@@ -121,4 +123,6 @@ def correlation_dimension(
     if not flat.any():
         return CorrelationDimension(None, None, "no plateau", finest, radii, counts / pairs)
     on_plateau = patches[flat]
-    return CorrelationDimension(float(np.median(level[flat])), float(on_plateau.std()), "ok", finest, radii, counts / pairs)
+    return CorrelationDimension(
+        float(np.median(level[flat])), float(on_plateau.std()), "ok", finest, radii, counts / pairs
+    )

@@ -128,7 +128,7 @@ class _Tangents:
         read |= network.skip is not None and network.skip != 0
         # Lags beyond the last one that is read are erased. Of the rest, the most strongly contracted direction
         # follows exactly from the determinant, which spares the vectors the widest spread of rates.
-        self.lags = len(np.trim_zeros(read, "b"))
+        self.lags = int(np.flatnonzero(read).max(initial=-1)) + 1
         self.count, self.carried = count, max(min(count, self.lags - 1), 0)
         affordable(6 * self.lags * self.carried, "The tangent vectors")
         self.basis = aligned_zeros(self.lags + max(4 * self.lags, 256), -(-self.carried // 4) * 4)

@@ -43,7 +43,12 @@ def start_windows(start: ArrayLike | None, lags: int, count: int, rng: Seed) -> 
     if start is None:
         return generator(rng).uniform(-1.0, 1.0, (count, lags))
     windows = np.atleast_2d(finite_array(start, "start"))
-    if windows.ndim != 2 or windows.shape[1] != lags or (count > 1 and len(windows) not in (1, count)) or not windows.size:
+    if (
+        windows.ndim != 2
+        or windows.shape[1] != lags
+        or (count > 1 and len(windows) not in (1, count))
+        or not windows.size
+    ):
         raise InputError(f"start must be a window of {lags} values, or one per orbit, but has shape {np.shape(start)}.")
     return windows if len(windows) >= count else np.broadcast_to(windows, (count, lags))
 
@@ -110,7 +115,15 @@ def generate(
     starts = start_windows(start, networks[0].lags, len(networks), random)
     networks *= len(starts) // len(networks)
     run = run_orbits(
-        networks, starts, steps, transient=transient, noise=noise, rng=random, fields=bool(fields), threads=threads, progress=progress
+        networks,
+        starts,
+        steps,
+        transient=transient,
+        noise=noise,
+        rng=random,
+        fields=bool(fields),
+        threads=threads,
+        progress=progress,
     )
     if isinstance(network, Network) and np.ndim(start) < 2:  # type: ignore[arg-type]
         if run.diverged_at[0]:
@@ -128,7 +141,7 @@ def run_orbits(
     *,
     transient: int = 0,
     noise: Any = 0.0,
-    rng: Seed = None,
+    rng: Seed | list[np.random.Generator] = None,
     bounds: Floats | None = None,
     fields: bool = False,
     threads: int | None = None,
@@ -154,7 +167,12 @@ def run_orbits(
         rows = slice(group[0], group[-1] + 1) if group[-1] - group[0] < len(group) else group
         members = [networks[orbit] for orbit in group]
         for chunk in run_chunks(
-            members, starts[rows], transient + steps, draw_noise=draw_noise if noisy else None, bounds=bounds, record_fields=fields
+            members,
+            starts[rows],
+            transient + steps,
+            draw_noise=draw_noise if noisy else None,
+            bounds=bounds,
+            record_fields=fields,
         ):
             end = chunk.first + len(chunk.values) - transient
             if end > 0:

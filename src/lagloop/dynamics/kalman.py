@@ -24,7 +24,9 @@ class Noise(NamedTuple):
 class Filter:
     """An extended Kalman filter along `observed`, whose first window must have no gaps."""
 
-    def __init__(self, network: Network, observed: Floats, noise: Noise, bounds: Floats, *, traced: bool = False) -> None:
+    def __init__(
+        self, network: Network, observed: Floats, noise: Noise, bounds: Floats, *, traced: bool = False
+    ) -> None:
         self.lags = self.now = network.lags
         width = 4 * (self.lags // 4 + 2) if noise.observation else 4
         self.observed = np.array(observed)

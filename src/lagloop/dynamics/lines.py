@@ -47,7 +47,9 @@ class _Fit:
         self._update()
 
     def _update(self) -> None:
-        self.by_row, self.by_column = (np.exp(2j * np.pi * np.outer(times, self.frequencies)) for times in (self.coarse, self.fine))
+        self.by_row, self.by_column = (
+            np.exp(2j * np.pi * np.outer(times, self.frequencies)) for times in (self.coarse, self.fine)
+        )
         self.tapered = (self.by_row * self.coefficients).view(float) @ self.by_column.conj().view(float).T
         np.subtract(self.series, self.tapered, out=self.tapered)
         self.misfit = float(np.einsum("ij,ij,ij->", self.tapered, self.tapered, self.weights))
@@ -88,10 +90,15 @@ class _Fit:
         powers, lines = np.repeat([0, 0, 1], count), np.tile(np.arange(count), 3)
         descent = (factors * np.concatenate([moments[0], moments[0], moments[1]])).real
         entry = (powers[:, None] + powers, lines[:, None], lines)
-        curvature = 0.5 * (
-            factors.conj()[:, None] * factors * self._taper_moments(self.frequencies - self.frequencies[:, None])[entry]
-            + factors[:, None] * factors * self._taper_moments(self.frequencies + self.frequencies[:, None])[entry]
-        ).real
+        curvature = (
+            0.5
+            * (
+                factors.conj()[:, None]
+                * factors
+                * self._taper_moments(self.frequencies - self.frequencies[:, None])[entry]
+                + factors[:, None] * factors * self._taper_moments(self.frequencies + self.frequencies[:, None])[entry]
+            ).real
+        )
         curvature[np.diag_indices(3 * count)] += 1e-9 * np.abs(factors) ** 2 + (factors == 0)
         return np.linalg.solve(curvature, descent).reshape(3, count)
 
@@ -101,7 +108,9 @@ class _Fit:
         near = np.abs(bins) < _NEAR
         positions, weights = _QUADRATURE * (1 + 1 / self.size), taper(_QUADRATURE)
         moments = np.zeros((3, *bins.shape), dtype=complex)
-        moments[:, near] = (weights / weights.sum() * positions ** np.arange(3)[:, None]) @ np.exp(2j * np.pi * np.outer(positions, bins[near]))
+        moments[:, near] = (weights / weights.sum() * positions ** np.arange(3)[:, None]) @ np.exp(
+            2j * np.pi * np.outer(positions, bins[near])
+        )
         return moments
 
 

@@ -11,7 +11,9 @@ from lagloop.support.checks import affordable, number, whole_number
 from lagloop.support.errors import InputError
 
 
-def backtest(y: Any, steps: int, *, origins: int = 20, held_out: float = 0.2, level: float = 0.9, **options: Any) -> Backtest:
+def backtest(
+    y: Any, steps: int, *, origins: int = 20, held_out: float = 0.2, level: float = 0.9, **options: Any
+) -> Backtest:
     """Fit the early part of a series, and forecast the rest from many origins, beside naive and linear forecasts.
 
     Nothing from the held-out part is used to choose or fit the models; each forecast sees only what precedes it.
@@ -41,7 +43,9 @@ def backtest(y: Any, steps: int, *, origins: int = 20, held_out: float = 0.2, le
     affordable(whole_number(origins, "origins", 1) * steps, "The backtest")
     starts = np.unique(np.linspace(split, len(values) - steps, origins).astype(np.int64))
     actual = values[starts[:, None] + np.arange(steps)]
-    ours, straight = fit(values[:split], **options), fit(values[:split], **(options | {"hidden": 0}))
+    ours = fit(values[:split], **options)
+    options["hidden"] = 0
+    straight = fit(values[:split], **options) if any(network.hidden for network in ours.networks) else ours
     bands = [ours.forecast(steps, history=values[:start], level=level) for start in starts]
     latest = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))
     forecasts = {
@@ -49,6 +53,9 @@ def backtest(y: Any, steps: int, *, origins: int = 20, held_out: float = 0.2, le
         "linear": np.array([straight.forecast(steps, history=values[:start]).values for start in starts]),
         "naive": np.repeat(values[latest[starts - 1], None], steps, axis=1),
     }
-    errors = {name: np.sqrt(np.ma.masked_invalid((made - actual) ** 2).mean(axis=0).filled(np.nan)) for name, made in forecasts.items()}
+    errors = {
+        name: np.sqrt(np.ma.masked_invalid((made - actual) ** 2).mean(axis=0).filled(np.nan))
+        for name, made in forecasts.items()
+    }
     inside = np.array([(band.lower <= row) & (row <= band.upper) for band, row in zip(bands, actual)])
     return Backtest(starts, actual, forecasts, errors, float(inside[np.isfinite(actual)].mean()), series.library)

@@ -49,11 +49,18 @@ class Calendar:
         if self.unit == "day":
             return counts.astype("datetime64[D]")
         if self.unit == "business day":
-            return np.busday_offset("1970-01-01", counts)
-        first, last = counts.astype("datetime64[M]").astype("datetime64[D]"), (counts + 1).astype("datetime64[M]").astype("datetime64[D]") - 1
+            return np.busday_offset(np.datetime64("1970-01-01"), counts)
+        first, last = (
+            counts.astype("datetime64[M]").astype("datetime64[D]"),
+            (counts + 1).astype("datetime64[M]").astype("datetime64[D]") - 1,
+        )
         if self.detail.isdigit():
             return np.minimum(first + int(self.detail) - 1, last)
-        return np.busday_offset(first, 0, "forward") if self.detail.startswith("first") else np.busday_offset(last, 0, "backward")
+        return (
+            np.busday_offset(first, 0, "forward")
+            if self.detail.startswith("first")
+            else np.busday_offset(last, 0, "backward")
+        )
 
     def describe(self, steps: float) -> str:
         """A number of steps in the data's own units, such as "11 years"."""
@@ -64,12 +71,18 @@ class Calendar:
             else:
                 unit = self.detail or "time unit"
         elif unit == "period":
-            unit = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "h": "hour"}.get(self.detail.split("-")[0], "period")
+            unit = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "h": "hour"}.get(
+                self.detail.split("-")[0], "period"
+            )
         elif unit == "month" and (self.step % 12 == 0 or amount > 36):
             amount, unit = amount / 12, "year"
         elif unit in ("nanosecond", "day"):
             seconds = amount * (86_400 if unit == "day" else 1e-9)
-            whole = [name for name, size in _SECONDS.items() if seconds == size or seconds >= (10 if name == "week" else 2) * size]
+            whole = [
+                name
+                for name, size in _SECONDS.items()
+                if seconds == size or seconds >= (10 if name == "week" else 2) * size
+            ]
             unit = whole[0] if whole else "day" if unit == "day" else "second"
             amount = seconds / _SECONDS[unit]
         text = f"{amount:,.0f}" if amount >= 1_000 else f"{amount:.4g}"
@@ -121,8 +134,19 @@ def _regular(calendar: Calendar, counts: Integers | Floats, times: Any) -> tuple
     positions = np.concatenate([[0], np.cumsum(np.maximum(np.rint(gaps / usual), 1))]).astype(np.int64)
     step = elapsed[-1] / positions[-1]
     if calendar.unit == "nanosecond":  # stamps that come late or early should not bend a round step
-        step = next((rounded for size in (6e10, 1e9, 1e6) if abs((rounded := round(step / size) * size) - step) * positions[-1] <= _JITTER * step), step)
-    step = round(step) if counts.dtype.kind == "i" and (calendar.unit != "number" or step % 1 == 0) else float(f"{step:.12g}")
+        step = next(
+            (
+                rounded
+                for size in (6e10, 1e9, 1e6)
+                if abs((rounded := round(step / size) * size) - step) * positions[-1] <= _JITTER * step
+            ),
+            step,
+        )
+    step = (
+        round(step)
+        if counts.dtype.kind == "i" and (calendar.unit != "number" or step % 1 == 0)
+        else float(f"{step:.12g}")
+    )
     misses = np.abs(elapsed - positions * step)
     if misses.max() > _JITTER * step:
         worst = int(np.abs(gaps / usual - np.diff(positions)).argmax())

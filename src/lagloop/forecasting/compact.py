@@ -21,7 +21,9 @@ _QUIETEST = 1e-4  # observation variance below which a filter would take ordinar
 
 
 class Shape(NamedTuple):
-    """The hidden units see `inputs` smooth combinations of the `lags`, in which a lag's share fades over `memory` steps."""
+    """The hidden units see `inputs` smooth combinations of the `lags`, in which a lag's share fades over `memory`
+    steps.
+    """
 
     lags: Integers
     inputs: int
@@ -38,7 +40,9 @@ def input_basis(windows: Floats, shape: Shape) -> Floats:
     """The leading principal components of the faded window, mildly whitened, as a matrix from lags to inputs."""
     fading = np.exp(-(shape.lags - 1) / shape.memory)
     faded = windows[:, shape.lags - 1] * fading
-    variances, directions = (part[..., ::-1][..., : shape.inputs] for part in np.linalg.eigh(faded.T @ faded / len(faded)))
+    variances, directions = (
+        part[..., ::-1][..., : shape.inputs] for part in np.linalg.eigh(faded.T @ faded / len(faded))
+    )
     variances = np.maximum(variances, 1e-14 * variances[0] + 1e-300)
     basis = np.zeros((windows.shape[1], len(variances)))
     basis[shape.lags - 1] = fading[:, None] * directions / variances**0.2 / np.sqrt(np.sum(variances**0.6))
@@ -52,19 +56,35 @@ class Trainer:
         self.shape, self.random, self.rows, self.lags = shape, random, rows, int(shape.lags[-1])
         self.basis = input_basis(centred(data, shape).windows(self.lags, rows)[0], shape)
         sizes = (self.basis.shape[1], *shape.hidden, 1)
-        weights = [random.normal(0, 1 / np.sqrt(inputs) if layer else 0.8, (units, inputs)) for layer, (inputs, units) in enumerate(itertools.pairwise(sizes))]
+        weights = [
+            random.normal(0, 1 / np.sqrt(inputs) if layer else 0.8, (units, inputs))
+            for layer, (inputs, units) in enumerate(itertools.pairwise(sizes))
+        ]
         biases = None if shape.odd else [random.uniform(-1, 1, units) for units in sizes[1:]]
         activation = ["tanh"] * len(shape.hidden) + ["linear"]
-        self.solver = LevenbergMarquardt(Network(weights, biases=biases, skip=np.zeros(sizes[0]), activation=activation), 1e-5)
+        self.solver = LevenbergMarquardt(
+            Network(weights, biases=biases, skip=np.zeros(sizes[0]), activation=activation), 1e-5
+        )
         self.error, self.noise, self.ratio, self.started = 1.0, Noise(), 1.0, False
 
     def network(self) -> Network:
         reduced = self.solver.network
-        return reduced.replace(weights=[reduced.weights[0] @ self.basis.T, *reduced.weights[1:]], skip=self.basis @ reduced.skip)
+        return reduced.replace(
+            weights=[reduced.weights[0] @ self.basis.T, *reduced.weights[1:]],
+            skip=self.basis @ np.asarray(reduced.skip),
+        )
 
     def member(self, data: Data) -> Member:
         data = centred(data, self.shape)
-        return Member("compact", self.network(), data.centre, data.scale, self.error, self.noise, bounds_of(data.standard(data.values)))
+        return Member(
+            "compact",
+            self.network(),
+            data.centre,
+            data.scale,
+            self.error,
+            self.noise,
+            bounds_of(data.standard(data.values)),
+        )
 
     def fit_steps(self, data: Data, rounds: int, rows: int) -> None:
         """Rounds of five iterations on one-step errors."""
@@ -92,10 +112,14 @@ class Trainer:
             network = self.network()
             if ratio is None and turn % 2 == 0:
                 trials = [Noise(share * observation, observation) for share in _RATIOS]
-                self.ratio = _RATIOS[np.argmin([innovation_cost(network, max(stretches, key=len), noise, bounds) for noise in trials])]
+                self.ratio = _RATIOS[
+                    np.argmin([innovation_cost(network, max(stretches, key=len), noise, bounds) for noise in trials])
+                ]
             self.noise = Noise((ratio or self.ratio) * observation, observation)
             passes = [Linearised(network, stretch, self.noise, bounds) for stretch in stretches]
-            windows, targets, whitened = (np.concatenate([getattr(one, name) for one in passes]) for name in ("windows", "targets", "whitened"))
+            windows, targets, whitened = (
+                np.concatenate([getattr(one, name) for one in passes]) for name in ("windows", "targets", "whitened")
+            )
             if not np.isfinite(targets).all():
                 return
             self.error = float(np.sqrt(np.mean(whitened[whitened != 0] ** 2))) if whitened.any() else 0.0
@@ -108,7 +132,9 @@ class Trainer:
             if turn % 2:
                 self.solver.tune_decay(len(targets))
 
-    def _penalised(self, windows: Floats, targets: Floats, strength: float, every: int, mix: Callable[[Floats], None] | None = None) -> Problem:
+    def _penalised(
+        self, windows: Floats, targets: Floats, strength: float, every: int, mix: Callable[[Floats], None] | None = None
+    ) -> Problem:
         """Add rows that penalise the input gradient. Without them, fits are unstable just off the attractor."""
         inputs, count = windows @ self.basis, len(windows)
         nudged = inputs[::every] + _NUDGE * self.random.standard_normal(windows[::every].shape) @ self.basis

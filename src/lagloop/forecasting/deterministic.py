@@ -39,7 +39,10 @@ class DeterministicSearch:
         jobs = [partial(self._compact, shape, spawn(1)[0]) for shape in self._compact_shapes(size)]
         if self.clean and self.request.hidden is None:
             units = min(800 * size, self.rows / 3)
-            jobs += [partial(self._wide, self._shape(share, inputs, units), steepness, spawn(1)[0]) for share, inputs, steepness in _WIDE_LAYERS]
+            jobs += [
+                partial(self._wide, self._shape(share, inputs, units), steepness, spawn(1)[0])
+                for share, inputs, steepness in _WIDE_LAYERS
+            ]
         entries = sorted(self.request.run(jobs, 0.5), key=lambda entry: -tracking(entry.errors))
         # On clean data the differences between candidates are large and real; on few noisy rows, mostly luck.
         weights = np.array([tracking(entry.errors) for entry in entries]) ** (4 if self.clean else 1 if self.few else 2)
@@ -55,17 +58,33 @@ class DeterministicSearch:
         if self.few:
             width = np.sqrt(self.rows / 22)
             deep, longer = (self._shape(share, 16, width, width, memory=0.5) for share in (1.7, 2.3))
-            cycle = [deep, self._shape(1, 8, 2 * width), self._shape(1.7, 16, 1.3 * width, memory=0.5), deep, deep, longer, deep, deep]
+            cycle = [
+                deep,
+                self._shape(1, 8, 2 * width),
+                self._shape(1.7, 16, 1.3 * width, memory=0.5),
+                deep,
+                deep,
+                longer,
+                deep,
+                deep,
+            ]
             count = np.clip((self.rows / 150) ** 2, 3, 6 if self.clean else 28) * self.request.effort
         elif self.clean:
             return [self._shape(1, 7, 72 * size)]
         else:
-            cycle = [self._shape(1.1, 8, 32 * size), self._shape(1.4, 9, 14 * size, 14 * size), self._shape(0.9, 7, 36 * size), self._shape(1, 7, 16 * size, 12 * size)]
+            cycle = [
+                self._shape(1.1, 8, 32 * size),
+                self._shape(1.4, 9, 14 * size, 14 * size),
+                self._shape(0.9, 7, 36 * size),
+                self._shape(1, 7, 16 * size, 12 * size),
+            ]
             count = 4 * size
         return [cycle[index % len(cycle)] for index in range(max(round(count), 3))]
 
     def _compact(self, shape: Shape, random: np.random.Generator) -> Entry:
-        trainer = Trainer(self.first, shape, random, int(np.clip(200 * self.swing, 6_000, 12_000) * self.request.effort))
+        trainer = Trainer(
+            self.first, shape, random, int(np.clip(200 * self.swing, 6_000, 12_000) * self.request.effort)
+        )
         # The more finely a flow is sampled, the more of each innovation is noise rather than news. The likelihood
         # finds the ratio only where there is real noise, and enough data.
         ratio = min(1e-3 * (25 / self.swing) ** (4 if self.few else 2), 0.3)
@@ -80,12 +99,20 @@ class DeterministicSearch:
             return replace(trainer.member(self.data), noise=trainer.noise if filtered else Noise())
 
         starts = [(member, True), (replace(member, noise=Noise()), False)][: 1 + self.clean]
-        return max((entry_of(self.folds, [fit], self.steps, partial(refit, filtered)) for fit, filtered in starts), key=lambda entry: tracking(entry.errors))
+        return max(
+            (entry_of(self.folds, [fit], self.steps, partial(refit, filtered)) for fit, filtered in starts),
+            key=lambda entry: tracking(entry.errors),
+        )
 
     def _wide(self, shape: Shape, steepness: float, random: np.random.Generator) -> Entry:
         """The penalty is eased for as long as that clearly helps; too little makes the closed loop unstable."""
         layer = WideLayer(self.first, shape, steepness, random, int(10_000 * self.request.effort))
-        trials = (entry_of(self.folds, [layer.member(self.first, penalty)], self.steps, partial(layer.member, self.data, penalty)) for penalty in _PENALTIES)
+        trials = (
+            entry_of(
+                self.folds, [layer.member(self.first, penalty)], self.steps, partial(layer.member, self.data, penalty)
+            )
+            for penalty in _PENALTIES
+        )
         best = next(trials)
         for entry in trials:
             if tracking(entry.errors) < tracking(best.errors) + 0.1:
@@ -98,7 +125,9 @@ def _is_odd(data: Data, probe: Member) -> bool:
     """Whether the rule holds as well for the series turned upside down. Knowing so is worth twice the data."""
     windows, targets = replace(data, centre=0.0).windows(probe.network.lags, 2_000)
     shift = data.centre / data.scale
-    upright, mirrored = (np.abs(predict(probe.network, sign * windows - shift) + shift - sign * targets).mean() for sign in (1, -1))
+    upright, mirrored = (
+        np.abs(predict(probe.network, sign * windows - shift) + shift - sign * targets).mean() for sign in (1, -1)
+    )
     return bool(mirrored < 1.5 * upright and abs(shift) < 0.5)
 
 

@@ -62,7 +62,15 @@ class Diagnosis(Record):
         return self.summary
 
 
-def diagnose(data: Data, scales: Timescales, members: Sequence[Member], folds: Folds, errors: Floats, advantage: float, lags: int | None) -> Diagnosis:
+def diagnose(
+    data: Data,
+    scales: Timescales,
+    members: Sequence[Member],
+    folds: Folds,
+    errors: Floats,
+    advantage: float,
+    lags: int | None,
+) -> Diagnosis:
     """`errors` are the model's held-out ones, and `advantage` its nonlinear networks' square error over linear ones'."""
     skill, squares = _skill_horizon(folds, errors), mean_squares(errors)
     values = data.standard(data.bridged[-min(data.ages[-1] + 1, LONGEST_STRETCH) :])
@@ -71,17 +79,28 @@ def diagnose(data: Data, scales: Timescales, members: Sequence[Member], folds: F
     nonlinear = [member for member in members if member.bounds is not None]
     lines = _steady_lines(detrended(values) if _has_trend(values) else values)
     # Chaos needs three things: a rule that linear windows miss, errors that grow, and an exponent that explains them.
-    if nonlinear and advantage < 0.5 and squares[len(squares) // 2 :].mean() > 8 * squares[0] and (lines is None or lines.explained < 0.995):
+    if (
+        nonlinear
+        and advantage < 0.5
+        and squares[len(squares) // 2 :].mean() > 8 * squares[0]
+        and (lines is None or lines.explained < 0.995)
+    ):
         found = map_threads(lambda member: _exponents(member, data, scales), nonlinear[:3])
         middle = sorted(found, key=lambda one: one.exponents[0])[(len(found) - 1) // 2]
         if middle.exponents[0] > max(0.02 / max(scales.swing, nonlinear[0].network.lags), 3 * middle.errors[0]):
-            learned = _perceptron_overlap(members[0], data) or float(np.sqrt(1 - advantage))
-            return Diagnosis("chaotic", float(middle.exponents[0]), middle.kaplan_yorke, None, skill, learned, middle.exponents)
+            learned: float | None = _perceptron_overlap(members[0], data) or float(np.sqrt(1 - advantage))
+            return Diagnosis(
+                "chaotic", float(middle.exponents[0]), middle.kaplan_yorke, None, skill, learned, middle.exponents
+            )
     if lines is not None:
         base = fundamentals_of(lines.frequencies, lines.errors + 0.01 / len(values) * (lines.explained < 0.99))
         periodic = _repeats(lines, base, len(values))
-        learned = _perceptron_overlap(members[0], data) or _determined_share(data, members[0], lags or max(50, round(2 / base.min())))
-        return Diagnosis("periodic" if periodic else "quasiperiodic", 0.0, 0 if periodic else len(base), base, skill, learned)
+        learned = _perceptron_overlap(members[0], data) or _determined_share(
+            data, members[0], lags or max(50, round(2 / base.min()))
+        )
+        return Diagnosis(
+            "periodic" if periodic else "quasiperiodic", 0.0, 0 if periodic else len(base), base, skill, learned
+        )
     return Diagnosis("unknown" if advantage < 0.5 or squares[0] < 1e-12 else "stochastic", skill_horizon=skill)
 
 
@@ -89,7 +108,9 @@ def _skill_horizon(folds: Folds, errors: Floats) -> int:
     data, squares = folds.data, mean_squares(errors)
     truth, before = folds.truth(len(squares)), folds.all_origins - 1
     means = np.cumsum(data.standard(data.bridged))[before] / folds.all_origins
-    by_mean, by_last = (mean_squares(data.standard(truth) - guess[:, None]) for guess in (means, data.standard(data.bridged[before])))
+    by_mean, by_last = (
+        mean_squares(data.standard(truth) - guess[:, None]) for guess in (means, data.standard(data.bridged[before]))
+    )
     # The last value is right again after each whole period, which is no skill of its own.
     naive = np.minimum(by_mean, np.maximum.accumulate(by_last))
     return int(np.argmin(np.append(squares[: len(naive)] < (1 - max(0.05, 1.5 / np.sqrt(len(truth)))) * naive, False)))
@@ -106,12 +127,23 @@ def _steady_lines(values: Floats) -> Lines | None:
     early = find_lines(values[:cut], 15)
     fast, early_fast = lines.frequencies > 3 / len(values), early.frequencies > 3 / len(values)
     later = values[cut:] - values[cut:].mean()
-    continued = (np.exp(2j * np.pi * np.outer(np.arange(cut, len(values)), early.frequencies[early_fast])) @ early.coefficients[early_fast]).real
-    foreseen, share = 1 - (later - continued).var() / (later.var() + 1e-300), np.sum(np.abs(lines.coefficients[fast]) ** 2) / 2 / (values.var() + 1e-300)
+    waves = (
+        np.exp(2j * np.pi * np.outer(np.arange(cut, len(values)), early.frequencies[early_fast]))
+        * early.coefficients[early_fast]
+    ).real
+    left = later - waves.sum(axis=1)
+    foreseen, share = (
+        1 - left.var() / (later.var() + 1e-300),
+        np.sum(np.abs(lines.coefficients[fast]) ** 2) / 2 / (values.var() + 1e-300),
+    )
     if not fast.any() or foreseen < max(0.15, 0.6 * min(share, 1.0)):
         return None
-    # In noisy data a faint line may belong to the noise, and it would count as a frequency of its own.
-    kept = fast & (np.abs(lines.coefficients) ** 2 > 0.1 * (1 - foreseen) * values.var())
+    # A line of the noise would count as a frequency of its own, so each must also have kept its own phase.
+    kept_phase = (left @ waves) > -0.3 * (waves**2).sum(axis=0)
+    distances = np.abs(lines.frequencies[:, None] - early.frequencies[early_fast][kept_phase]).min(axis=1, initial=1.0)
+    kept = (
+        fast & (distances * len(values) < 0.5) & (np.abs(lines.coefficients) ** 2 > 0.1 * (1 - foreseen) * values.var())
+    )
     kept[fast.argmax()] = True
     return Lines(lines.frequencies[kept], lines.coefficients[kept], lines.errors[kept], lines.explained)
 
@@ -124,7 +156,13 @@ def _repeats(lines: Lines, base: Floats, length: int) -> bool:
     multiples = lines.frequencies / base[0]
     resolved = (np.abs(multiples - np.round(multiples)) * base[0] <= tolerance + multiples * tolerance.min()).all()
     periods = np.arange(1, min(length // 3, 400) + 1)
-    return bool(resolved or (np.abs(periods * base[0] - np.round(periods * base[0])) / periods <= min(3 * lines.errors.min(), 0.05 / length) + 1e-12).any())
+    return bool(
+        resolved
+        or (
+            np.abs(periods * base[0] - np.round(periods * base[0])) / periods
+            <= min(3 * lines.errors.min(), 0.05 / length) + 1e-12
+        ).any()
+    )
 
 
 def _exponents(member: Member, data: Data, scales: Timescales) -> Lyapunov:
@@ -134,7 +172,11 @@ def _exponents(member: Member, data: Data, scales: Timescales) -> Lyapunov:
     start = member.starts(data.values, np.array([len(data)]))
     orbit = run_orbits([network], start, steps, bounds=member.limits).series[0]
     clipped = member.kind != "perceptron" and np.isin(orbit, member.limits).any()
-    if clipped or abs(orbit[steps // 2 :].std() / values.std() - 1) > 0.15 or find_lines(orbit[-4_096:], 8).explained > 0.999:
+    if (
+        clipped
+        or abs(orbit[steps // 2 :].std() / values.std() - 1) > 0.15
+        or find_lines(orbit[-4_096:], 8).explained > 0.999
+    ):
         inputs = lagged(values[-20_000:], network.lags)
         if member.noise.observation:
             inputs = Linearised(network, values[-20_000:], member.noise, member.limits).windows
@@ -164,23 +206,38 @@ def _determined_share(data: Data, member: Member, lags: int) -> float | None:
 
 
 def in_words(found: Diagnosis, calendar: Calendar, season: int) -> str:
-    periods = [] if found.frequencies is None else [calendar.describe(1 / frequency) for frequency in found.frequencies[:3]]
+    periods = (
+        [] if found.frequencies is None else [calendar.describe(1 / frequency) for frequency in found.frequencies[:3]]
+    )
     if found.regime == "constant":
         return "The series is constant, and so is its forecast."
     if found.regime == "chaotic" and found.lyapunov:
-        motion = f"The series is chaotic: it follows a rule, but small errors double about every {calendar.describe(float(f'{np.log(2) / found.lyapunov:.2g}'))}, so no forecast holds for long."
+        motion = (
+            "The series is chaotic: it follows a rule, but small errors double about every "
+            f"{calendar.describe(float(f'{np.log(2) / found.lyapunov:.2g}'))}, so no forecast holds for long."
+        )
     elif found.regime == "periodic":
         motion = f"The series is periodic, with a period of {periods[0]}."
     elif found.regime == "quasiperiodic":
-        cycles = f"it combines cycles of {', '.join(periods[:-1])} and {periods[-1]}" if len(periods) > 1 else f"it has a cycle of {periods[0]}"
+        cycles = (
+            f"it combines cycles of {', '.join(periods[:-1])} and {periods[-1]}"
+            if len(periods) > 1
+            else f"it has a cycle of {periods[0]}"
+        )
         motion = f"The series is quasiperiodic: {cycles}, and never repeats exactly."
     elif found.regime == "stochastic" and season:
-        motion = f"The series is stochastic: it rises and falls about every {calendar.describe(season)}, but irregularly."
+        motion = (
+            f"The series is stochastic: it rises and falls about every {calendar.describe(season)}, but irregularly."
+        )
     elif found.regime == "stochastic":
         motion = "The series is stochastic: no steady cycle or deterministic rule accounts for it."
     else:
         motion = "The data do not show what kind of motion this is."
-    skill = f"beat naive ones for {calendar.describe(found.skill_horizon)}" if found.skill_horizon else "did not clearly beat naive ones"
+    skill = (
+        f"beat naive ones for {calendar.describe(found.skill_horizon)}"
+        if found.skill_horizon
+        else "did not clearly beat naive ones"
+    )
     text = f"{motion} Held-out forecasts {skill}."
     if found.learned is None:
         return text

@@ -1,6 +1,6 @@
 """`fit`: from a series to a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,20 +8,20 @@ import numpy as np
 
 from lagloop.forecasting.diagnosis import Diagnosis, diagnose, in_words
 from lagloop.forecasting.linear import baselines
-from lagloop.forecasting.members import Member, combined
+from lagloop.forecasting.members import combined
 from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation import Data, prepare
 from lagloop.forecasting.request import Request
-from lagloop.forecasting.validation import Choice
 from lagloop.forecasting.search import Search
-from lagloop.forecasting.series import Series, as_recordings
+from lagloop.forecasting.series import as_recordings
 from lagloop.forecasting.timescales import timescales
 from lagloop.forecasting.uncertainty import Calibration, spread_of
+from lagloop.forecasting.validation import Choice
 from lagloop.network.builders import hidden_widths
-from lagloop.support.checks import Floats, Integers, Seed, generator, number, whole_number
+from lagloop.support.checks import Integers, Seed, generator, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar
-from lagloop.support.threads import map_threads, serial_blas, using_threads
+from lagloop.support.threads import serial_blas, using_threads
 
 MOST_LAGS = 2_000
 MOST_HIDDEN = 300
@@ -82,13 +82,27 @@ def fit(
         scales = timescales(data.standard(data.bridged))
         if np.nanmax(data.values) == np.nanmin(data.values):
             members, weights, usual_steps = baselines(data)[:1], np.ones(1), 10
-            calibration, diagnosis = Calibration(np.zeros((1, 1)), None, len(data), False), Diagnosis("constant", dimension=0)
+            calibration, diagnosis = (
+                Calibration(np.zeros((1, 1)), None, len(data), False),
+                Diagnosis("constant", dimension=0),
+            )
         else:
             search = Search(data, scales, Request(used, widths, float(effort), random, advance))
             choice = search.run()
-            members, weights = search.request.run([entry.refit for entry in choice.entries], 0.3 if choice.deterministic else 0.8), choice.weights
+            members, weights = (
+                search.request.run([entry.refit for entry in choice.entries], 0.3 if choice.deterministic else 0.8),
+                choice.weights,
+            )
             calibration = _calibration(choice, search.steps)
-            diagnosis = diagnose(data, scales, members, choice.folds, calibration.errors, search.advantage, None if used is None else int(used[-1]))
+            diagnosis = diagnose(
+                data,
+                scales,
+                members,
+                choice.folds,
+                calibration.errors,
+                search.advantage,
+                None if used is None else int(used[-1]),
+            )
             usual_steps = min(max(search.steps, 2 * diagnosis.skill_horizon * (diagnosis.regime == "chaotic")), 500)
     reach = members[0].network.lags
     return Model(
@@ -98,11 +112,13 @@ def fit(
         series=recordings[-1],
         centre=data.centre,
         scale=data.scale,
-        diagnosis=replace(diagnosis, summary=in_words(diagnosis, recordings[-1].calendar, scales.season)),  # type: ignore[type-var]
+        diagnosis=replace(diagnosis, summary=in_words(diagnosis, recordings[-1].calendar, scales.season)),
         usual_steps=usual_steps,
         training_rows=len(data.rows(reach)),
         dropped_windows=int(np.count_nonzero(data.ages >= reach)) - len(data.rows(reach)),
-        spikes=int(sum(np.isfinite(recording.values).sum() for recording in recordings) - np.isfinite(data.values).sum()),
+        spikes=int(
+            sum(np.isfinite(recording.values).sum() for recording in recordings) - np.isfinite(data.values).sum()
+        ),
         settings=settings,
     )
 
@@ -119,7 +135,10 @@ def _check_size(data: Data, lags: Integers | None) -> None:
     count = int(np.isfinite(data.values).sum())
     reach, rows = (1, FEWEST_VALUES - 1) if lags is None else (int(lags[-1]), max(2 * len(lags), FEWEST_VALUES - 2))
     if count < reach + rows or np.count_nonzero(np.isfinite(data.values) & (data.ages >= reach)) < rows:
-        raise InputError(f"The series is too short: {reach + rows} values in one recording are needed, and it has {min(count, data.ages.max() + 1)}.")
+        raise InputError(
+            f"The series is too short: {reach + rows} values in one recording are "
+            f"needed, and it has {min(count, data.ages.max() + 1)}."
+        )
 
 
 def _calibration(choice: Choice, judged_steps: int) -> Calibration:
@@ -127,6 +146,10 @@ def _calibration(choice: Choice, judged_steps: int) -> Calibration:
     held_out = len(folds.data) - folds.cuts[0]
     steps = min(max(4 * judged_steps, 300), held_out) if not choice.deterministic else min(1_000, held_out)
     paths = choice.paths(steps)
-    spreads = spread_of(paths, combined(paths, choice.weights, True), choice.weights) / scale if choice.deterministic else None
+    spreads = (
+        spread_of(paths, combined(paths, choice.weights, True), choice.weights) / scale
+        if choice.deterministic
+        else None
+    )
     wanders = any(entry.kind in ("last value", "drift") or entry.kind.endswith("changes") for entry in choice.entries)
     return Calibration(choice.errors(paths), spreads, held_out, wanders)

@@ -25,7 +25,7 @@ def baselines(data: Data, lags: int = 1) -> list[Member]:
     changes = np.diff(data.standard(data.bridged))[data.ages[1:] > 0]
     changes, last = changes if len(changes) else np.zeros(1), np.eye(1, lags)
     return [
-        _member("mean", data, 0 * last, float(np.nanmean(values)), np.nanstd(values)),
+        _member("mean", data, 0 * last, float(np.nanmean(values)), float(np.nanstd(values))),
         _member("last value", data, last, 0.0, np.sqrt(np.mean(changes**2))),
         _member("drift", data, last, changes.mean(), changes.std()),
     ]
@@ -53,7 +53,7 @@ def stabilised(weights: Floats) -> Floats:
 
 def _summed(weights: Floats) -> Floats:
     """Weights on the values that do what `weights` do on their changes."""
-    return np.append(weights, 0.0) - np.append(-1.0, weights)
+    return np.asarray(np.append(weights, 0.0) - np.append(-1.0, weights))
 
 
 def windows(data: Data, lags: Integers) -> list[Member]:
@@ -63,6 +63,7 @@ def windows(data: Data, lags: Integers) -> list[Member]:
     fading = np.exp(np.linspace(-3.0, 0, len(table)))
     members = _solved(data, lags, table, np.ones(len(table)), (0.0, 6.0) if len(lags) > 6 else (0.0,))
     return members + _solved(data, lags, table, fading / fading.mean(), (1.0 * (len(lags) > 6),))
+
 
 def _solved(data: Data, lags: Integers, table: Floats, shares: Floats, decays: tuple[float, ...]) -> list[Member]:
     """Fits for values about a mean, and for their changes, which follow a trend."""
@@ -75,7 +76,11 @@ def _solved(data: Data, lags: Integers, table: Floats, shares: Floats, decays: t
         noise = max(sums[-1, -1] - plain @ sums[-1, :-1], 0.0) / max(len(table) - len(sums), 1)
         for decay in decays:
             # The prior expects each weight's variance to fall with its lag.
-            solved = solve_normal(sums[:-1, :-1], sums[-1, :-1], decay * noise * np.arange(1, len(sums))) if decay else plain
+            solved = (
+                solve_normal(sums[:-1, :-1], sums[-1, :-1], decay * noise * np.arange(1, len(sums), dtype=float))
+                if decay
+                else plain
+            )
             weights = np.zeros(lags[-1])
             weights[lags - 1] = solved if kind == "linear" else np.append(1 - solved.sum(), solved)
             weights = stabilised(weights) if kind == "linear" else _summed(stabilised(np.cumsum(weights)[:-1] - 1))
@@ -112,12 +117,22 @@ def seasonal(data: Data, frequencies: Floats, lags: int) -> list[Member]:
         powers, rest = (fitted[:-1].reshape(2, -1) ** 2).sum(axis=0) / 2, series - columns @ fitted
         span = np.arange(lags + 1)
         for memory in (np.inf, 3.0 * lags):
-            covariances = np.cos(2 * np.pi * np.outer(span, frequencies)) @ powers * np.exp(-span / memory) + _short_memory(rest, lags + 1)
+            covariances = np.cos(2 * np.pi * np.outer(span, frequencies)) @ powers * np.exp(
+                -span / memory
+            ) + _short_memory(rest, lags + 1)
             covariances[0] *= 1 + 1e-10
             weights = solve_toeplitz(covariances[:-1], covariances[1:])
             error = np.sqrt(max(covariances[0] - weights @ covariances[1:], 0.0))
             weights = stabilised(np.nan_to_num(weights)) if error < 1e-4 else weights  # rounding can undo the theorem
-            members.append(_member(kind, data, weights if kind == "seasonal" else _summed(weights), fitted[-1] * (1 - weights.sum()), error))
+            members.append(
+                _member(
+                    kind,
+                    data,
+                    weights if kind == "seasonal" else _summed(weights),
+                    fitted[-1] * (1 - weights.sum()),
+                    error,
+                )
+            )
     return members
 
 

@@ -35,7 +35,9 @@ class Forecasts(Record):
     diagnoses: Any
 
 
-def _forecast_one(steps: int | None, level: float, tolerance: float, options: dict[str, Any], series: Any) -> tuple[Any, dict[str, Any]]:
+def _forecast_one(
+    steps: int | None, level: float, tolerance: float, options: dict[str, Any], series: Any
+) -> tuple[Any, dict[str, Any]]:
     try:
         model = fit(series, progress=False, **options)
         forecast = model.forecast(steps, level=level, tolerance=tolerance)
@@ -53,7 +55,10 @@ def _split(table: Any, id: str | None, column: str | None, time: str | None) -> 
     if id is not None:
         key = find_column(frame, id)
         timed = type(frame.index).__name__ != "Index" and type(frame.index).__name__ != "RangeIndex"
-        return {name: rows.drop(columns=key).reset_index(drop=not timed) for name, rows in frame.groupby(key, sort=False, dropna=False)}
+        return {
+            name: rows.drop(columns=key).reset_index(drop=not timed)
+            for name, rows in frame.groupby(key, sort=False, dropna=False)
+        }
     frame = with_time_index(frame, time)
     return {name: frame[name] for name in frame.columns}
 
@@ -94,16 +99,24 @@ def forecast_many(
     steps, level, tolerance = check_request(steps, level, tolerance)
     if not (series := _split(table, id, column, time)):
         raise InputError("The table holds no series.")
-    job = functools.partial(_forecast_one, steps, level, tolerance, options | ({"column": column, "time": time} if id else {}))
+    job = functools.partial(
+        _forecast_one, steps, level, tolerance, options | ({"column": column, "time": time} if id else {})
+    )
     done = {}
     with progress_bar("Forecasting", len(series), progress) as advance:
         for index, result in Workers(executor).completed(job, enumerate(series.values())):
             done[index] = result
             advance(1)
-    frames = [as_pandas(done[index][0]).assign(series=name) for index, name in enumerate(series) if done[index][0] is not None]
-    diagnoses = pd.DataFrame([{"series": name, **done[index][1]} for index, name in enumerate(series)]).astype(dict.fromkeys(_FIGURES, np.float64))
+    frames = [
+        as_pandas(done[index][0]).assign(series=name) for index, name in enumerate(series) if done[index][0] is not None
+    ]
+    diagnoses = pd.DataFrame([{"series": name, **done[index][1]} for index, name in enumerate(series)]).astype(
+        dict.fromkeys(_FIGURES, np.float64)
+    )
     if not frames:
-        raise InputError(f"No series could be forecast. The first, {diagnoses['series'][0]!r}: {diagnoses['message'][0]}")
+        raise InputError(
+            f"No series could be forecast. The first, {diagnoses['series'][0]!r}: {diagnoses['message'][0]}"
+        )
     if failures := len(series) - len(frames):
         warnings.warn(f"{failures} of {len(series)} series failed; see the diagnoses.", RuntimeWarning, stacklevel=2)
     forecasts = pd.concat(frames, ignore_index=True)[["series", "time", "forecast", "lower", "upper"]]

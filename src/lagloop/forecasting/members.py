@@ -44,7 +44,9 @@ class Member:
 
     def lead_in(self, values: Floats, origin: int) -> int:
         """Where to start filtering for a forecast from `origin`."""
-        start = max(origin - self.network.lags - max(_WARM_UP, 10 * self.network.lags * bool(self.noise.observation)), 0)
+        start = max(
+            origin - self.network.lags - max(_WARM_UP, 10 * self.network.lags * bool(self.noise.observation)), 0
+        )
         if np.isnan(values[start : start + self.network.lags]).any():  # begin before the gap, however long
             start = max(int(np.flatnonzero(np.isfinite(values[: start + 1])).max(initial=0)) - self.network.lags, 0)
         return start
@@ -53,7 +55,11 @@ class Member:
         """The best standardised window before each of the increasing origins, from earlier values alone."""
         lags = self.network.lags
         if not self.noise.observation:
-            windows = values[None, origins[0] - lags : origins[0]] if len(origins) == 1 else sliding_window_view(values, lags)[origins - lags]
+            windows = (
+                values[None, origins[0] - lags : origins[0]]
+                if len(origins) == 1
+                else sliding_window_view(values, lags)[origins - lags]
+            )
             if not np.isnan(windows).any():
                 return (windows - self.centre) / self.scale
         first = self.lead_in(values, origins[0])
@@ -70,7 +76,10 @@ class Member:
         if (self.centre, self.scale) == (0.0, 1.0):
             return self.network
         network = without_gains(self.network)
-        weights, biases = list(network.weights), list(network.biases or (np.zeros(len(matrix)) for matrix in network.weights))
+        weights, biases = (
+            list(network.weights),
+            list(network.biases or (np.zeros(len(matrix)) for matrix in network.weights)),
+        )
         weights[0] = weights[0] / self.scale
         biases[0] = biases[0] - self.centre * weights[0].sum(axis=1)
         weights[-1] = weights[-1] * self.scale

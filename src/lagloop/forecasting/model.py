@@ -74,7 +74,10 @@ class Model(Record):
         for row, member in zip(predictions, self.members):
             if len(values) > (lags := member.network.lags):
                 inputs = lagged((values - member.centre) / member.scale, lags)
-                outputs = [predict(member.network, np.ascontiguousarray(inputs[at : at + 2_000])) for at in range(0, len(inputs), 2_000)]
+                outputs = [
+                    predict(member.network, np.ascontiguousarray(inputs[at : at + 2_000]))
+                    for at in range(0, len(inputs), 2_000)
+                ]
                 row[lags:] = member.centre + member.scale * np.concatenate(outputs)
         return np.asarray(self.weights @ predictions)
 
@@ -82,7 +85,9 @@ class Model(Record):
     def residuals(self) -> Floats:
         return self.series.values - self.fitted
 
-    def forecast(self, steps: int | None = None, *, history: Any = None, level: float = 0.9, tolerance: float = 0.4) -> Forecast:
+    def forecast(
+        self, steps: int | None = None, *, history: Any = None, level: float = 0.9, tolerance: float = 0.4
+    ) -> Forecast:
         """Forecast the next `steps` values; by default `usual_steps`.
 
         Parameters
@@ -126,9 +131,22 @@ class Model(Record):
             kicks, blur = member.error, 0.0
             if member.noise.observation:
                 size = member.error / np.sqrt(member.noise.observation)  # the filter knows its noise only up to scale
-                starts += size * random.multivariate_normal(np.zeros(run.lags), run.covariance, len(rows), check_valid="ignore")[:, ::-1]
+                starts += (
+                    size
+                    * random.multivariate_normal(np.zeros(run.lags), run.covariance, len(rows), check_valid="ignore")[
+                        :, ::-1
+                    ]
+                )
                 kicks, blur = size * np.sqrt(member.noise.process), member.error
-            orbits = run_orbits([member.network] * len(rows), starts, steps, transient=unseen, noise=kicks, rng=random, bounds=member.limits)
+            orbits = run_orbits(
+                [member.network] * len(rows),
+                starts,
+                steps,
+                transient=unseen,
+                noise=kicks,
+                rng=random,
+                bounds=member.limits,
+            )
             paths[rows] = member.centre + member.scale * random.normal(orbits.series, blur)
         return paths
 
@@ -143,7 +161,9 @@ class Model(Record):
         series = self.series if history is None else as_series(history)
         own, given = self.series.calendar, series.calendar
         if "number" not in (own.unit, given.unit) and len(series.values) > 1 and own.describe(1) != given.describe(1):
-            raise InputError(f"The model was fitted at a step of {own.describe(1)}, but this series has one of {given.describe(1)}.")
+            raise InputError(
+                f"The model was fitted at a step of {own.describe(1)}, but this series has one of {given.describe(1)}."
+            )
         seen = np.isfinite(series.values)
         first, stop = int(seen.argmax()), len(seen) - int(seen[::-1].argmax())
         recent = series.values[max(first, stop - _RECENT) :]
@@ -152,10 +172,18 @@ class Model(Record):
         if not usable:
             needed = min(member.network.lags for member in self.members)
             raise InputError(f"The history must have at least {needed} values, but has {stop - first}.")
-        return series, recent, [self.members[index] for index in usable], self.weights[usable] / self.weights[usable].sum()
+        return (
+            series,
+            recent,
+            [self.members[index] for index in usable],
+            self.weights[usable] / self.weights[usable].sum(),
+        )
 
     def __repr__(self) -> str:
-        return f"Model({self.diagnosis.regime}, networks: {', '.join(member.network.architecture for member in self.members)})"
+        return (
+            f"Model({self.diagnosis.regime}, networks: "
+            f"{', '.join(member.network.architecture for member in self.members)})"
+        )
 
     def _repr_html_(self) -> str:
         from html import escape

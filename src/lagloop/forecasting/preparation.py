@@ -16,7 +16,9 @@ from lagloop.support.checks import Floats, Integers
 
 @dataclass(frozen=True)
 class Data:
-    """`values` has NaN at gaps and spikes, `bridged` has estimates there, and `ages` counts from each recording's start."""
+    """`values` has NaN at gaps and spikes, `bridged` has estimates there, and `ages` counts from each recording's
+    start.
+    """
 
     values: Floats
     bridged: Floats
@@ -38,8 +40,12 @@ class Data:
         missing = np.isnan(self.values)
         possible = np.flatnonzero((self.ages >= lags) & ~missing)
         counts = np.concatenate([[0], np.cumsum(missing)])
-        gaps = counts[possible] - counts[possible - lags]
-        return possible[gaps == 0] if 2 * np.count_nonzero(gaps) <= len(possible) else possible[gaps <= np.quantile(gaps, 0.75)]
+        gaps: Integers = counts[possible] - counts[possible - lags]
+        return (
+            possible[gaps == 0]
+            if 2 * np.count_nonzero(gaps) <= len(possible)
+            else possible[gaps <= np.quantile(gaps, 0.75)]
+        )
 
     def windows(self, lags: int, most: int, *, latest: bool = False) -> tuple[Floats, Floats]:
         """Standardised inputs and targets: at most `most`, either the latest or evenly spread."""
@@ -48,11 +54,17 @@ class Data:
         return self.standard(lagged(self.bridged, lags)[rows - lags]), self.standard(self.values[rows])
 
     def stretches(self, lags: int, most: int) -> list[Floats]:
-        """The latest `most` standardised values, cut between recordings and at long gaps, each with a whole first window."""
+        """The latest `most` standardised values, cut between recordings and at long gaps, each with a whole first
+        window.
+        """
         seen = np.flatnonzero(np.isfinite(self.values))[-most:]
         broken = (np.diff(seen) > max(lags // 2, 2)) | (np.diff(seen) != np.diff(self.ages[seen]))
         spans = [(part[0], part[-1] + 1) for part in np.split(seen, 1 + np.flatnonzero(broken))]
-        joined = (np.concatenate([self.bridged[start : start + lags], self.values[start + lags : stop]]) for start, stop in spans if stop - start > 2 * lags)
+        joined = (
+            np.concatenate([self.bridged[start : start + lags], self.values[start + lags : stop]])
+            for start, stop in spans
+            if stop - start > 2 * lags
+        )
         return list(map(self.standard, joined))
 
 
@@ -100,7 +112,10 @@ def without_spikes(values: Floats) -> Floats:
     left = around[spikes] - np.outer(misses[spikes], np.pad(kernel, 2))
     spikes = spikes[np.abs(left).max(axis=1, initial=0.0) < 0.25 * np.abs(misses[spikes])]
     intervals = np.diff(spikes)
-    in_step = len(intervals) >= 2 and np.mean(np.abs(intervals - np.median(intervals)) <= 1 + 0.1 * np.median(intervals)) > 0.7
+    in_step = (
+        len(intervals) >= 2
+        and np.mean(np.abs(intervals - np.median(intervals)) <= 1 + 0.1 * np.median(intervals)) > 0.7
+    )
     if in_step or not spread or len(spikes) > 0.03 * len(values) + 1:
         return values
     cleaned = values.copy()

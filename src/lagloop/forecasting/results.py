@@ -22,8 +22,17 @@ def frame_like(library: str, columns: dict[str, Any]) -> Any:
     def converted(name: str, column: Any) -> Any:
         values = pd.Series(column)
         if zone := getattr(values.dtype, "tz", None):
-            return polars.Series(name, values.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
-        return polars.Series(name, values.to_numpy() if values.dtype.kind in "iufbM" else values.astype(object).where(values.notna(), None).tolist())
+            return (
+                polars.Series(name, values.dt.tz_convert(None).to_numpy())
+                .dt.replace_time_zone("UTC")
+                .dt.convert_time_zone(str(zone))
+            )
+        return polars.Series(
+            name,
+            values.to_numpy()
+            if values.dtype.kind in "iufbM"
+            else values.astype(object).where(values.notna(), None).tolist(),
+        )
 
     return polars.DataFrame([converted(name, column) for name, column in columns.items()])
 
@@ -65,7 +74,11 @@ class Forecast(Record):
         promise = f"within {self.tolerance:g} standard deviations, with {100 * self.level:g}% probability"
         if not self.horizon:
             return f"Not even the first step stays {promise}, so go by the band."
-        reach = f"all {self.calendar.describe(self.horizon)}" if self.horizon == len(self.values) > 1 else self.calendar.describe(self.horizon)
+        reach = (
+            f"all {self.calendar.describe(self.horizon)}"
+            if self.horizon == len(self.values) > 1
+            else self.calendar.describe(self.horizon)
+        )
         return f"The forecast stays {promise}, for {reach}."
 
     def rows(self) -> list[tuple[str, ...]]:
@@ -73,7 +86,12 @@ class Forecast(Record):
         largest = np.abs([self.lower, self.upper]).max()
         decimals = max(2 - int(np.floor(np.log10(max((self.upper - self.lower).min(), 1e-4 * largest) or 1.0))), 0)
         style = f"z.{decimals}f" if decimals < 10 and largest < 1e12 else ".5g"
-        return list(zip(time_labels(self.times), *([format(value, style) for value in column] for column in (self.values, self.lower, self.upper))))
+        return list(
+            zip(
+                time_labels(self.times),
+                *([format(value, style) for value in column] for column in (self.values, self.lower, self.upper)),
+            )
+        )
 
     def to_frame(self) -> Any:
         """The columns time, forecast, lower and upper: in polars if the input was, otherwise in pandas."""
@@ -115,4 +133,7 @@ class Backtest(Record):
         return frame_like(self.library, {"step": np.arange(1, self.actual.shape[1] + 1), **self.errors})
 
     def _repr_html_(self) -> str:
-        return f"<p>RMS error over {len(self.origins)} forecasts; {self.coverage:.0%} of values lay in the band.</p>{self.to_frame()._repr_html_()}"
+        return (
+            f"<p>RMS error over {len(self.origins)} forecasts; {self.coverage:.0%} of "
+            f"values lay in the band.</p>{self.to_frame()._repr_html_()}"
+        )

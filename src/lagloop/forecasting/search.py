@@ -34,22 +34,28 @@ class Search:
         length = int(np.median(np.repeat(lengths, lengths)))  # of the recording that a typical value is in
         self.reach = int(request.window(min(length // 3, 2 * _LONGEST_WINDOW))[-1])
         self.steps = int(np.clip(2 * max(scales.swing, scales.season), 8, max(min(length // 8, 400), 3)))
-        self.folds = Folds(data, (0.55, 0.7, 0.85) if len(data) < 1_000 else (0.6, 0.8), 96, self.reach)
+        self.folds = Folds(data, (0.55, 0.7, 0.85) if len(data) < 1_000 else (0.6, 0.8), 160, self.reach)
         self.first = data.until(self.folds.cuts[0])
 
     def run(self) -> Choice:
         families = [*self._nonlinear_families(), *self._linear_families()]
         entries = list(chain(*self.request.run([partial(self._entries, family) for family in families], 0.2)))
-        straight, bent = ([entry for entry in entries if (entry.fits[0].bounds is None) == flag] for flag in (True, False))
+        straight, bent = (
+            [entry for entry in entries if (entry.fits[0].bounds is None) == flag] for flag in (True, False)
+        )
         if bent:
-            ours, theirs = (np.min([np.cumsum(mean_squares(entry.errors)) for entry in group], axis=0) for group in (bent, straight))
+            ours, theirs = (
+                np.min([np.cumsum(mean_squares(entry.errors)) for entry in group], axis=0) for group in (bent, straight)
+            )
             self.advantage = float(np.min((ours + 1e-16) / (theirs + 1e-16)))
         blend = self._blend(bent if self.request.hidden else entries)
         if self.advantage > 0.6 or (probe := max(bent, key=lambda entry: tracking(entry.errors))).kind != "compact":
             return blend
         deep = DeterministicSearch(self.data, self.scales.swing, self.reach, probe.fits[-1], self.request).run()
         # A rule is worth following only if it keeps to the data for longer than a linear window does.
-        rival = max((entry for entry in straight if entry.lags <= deep.folds.reach), key=lambda entry: tracking(entry.errors))
+        rival = max(
+            (entry for entry in straight if entry.lags <= deep.folds.reach), key=lambda entry: tracking(entry.errors)
+        )
         rival = entry_of(deep.folds, rival.fits[-1:], deep.entries[0].errors.shape[1], rival.refit)
         return deep if self.request.hidden or tracking(deep.entries[0].errors) > 1.3 * tracking(rival.errors) else blend
 
@@ -57,7 +63,10 @@ class Search:
         """An entry for each member that the family fits to every fold in turn."""
         per_fold = [family(self.data.until(cut)) for cut in self.folds.cuts]
         final = cache(partial(family, self.data))
-        return [entry_of(self.folds, list(fits), self.steps, partial(lambda index: final()[index], index)) for index, fits in enumerate(zip(*per_fold))]
+        return [
+            entry_of(self.folds, list(fits), self.steps, partial(lambda index: final()[index], index))
+            for index, fits in enumerate(zip(*per_fold))
+        ]
 
     def _linear_families(self) -> Iterator[Family]:
         if (fixed := self.request.lags) is not None:
@@ -69,17 +78,30 @@ class Search:
         if len(frequencies) and min(self.data.ages[np.subtract(self.folds.cuts, 1)]) > max(24, self.reach):
             for lags in (self.reach - 1, self.reach // 3):
                 yield partial(linear.seasonal, frequencies=frequencies, lags=max(lags, 1))
-        ladder = {round(_LADDER**power) for power in range(13)} | {round(cycles * self.scales.season) + 2 for cycles in (1.05, 2.05)}
+        ladder = {round(_LADDER**power) for power in range(13)} | {
+            round(cycles * self.scales.season) + 2 for cycles in (1.05, 2.05)
+        }
         for lags in sorted(ladder, reverse=True):
             if lags <= min(self.reach, _LONGEST_WINDOW) and len(self.first.rows(lags)) >= 1.5 * lags + 3:
                 yield partial(linear.windows, lags=self.request.window(lags))
 
     def _nonlinear_families(self) -> Iterator[Family]:
         fixed, hidden, random = self.request.lags, self.request.hidden, self.request.random
-        if not hidden and 0.3 < np.nanmax(np.abs(self.data.values)) < 1.05 and (fixed is None or len(fixed) == self.reach):
+        if (
+            not hidden
+            and 0.3 < np.nanmax(np.abs(self.data.values)) < 1.05
+            and (fixed is None or len(fixed) == self.reach)
+        ):
             for activation in ("tanh", "sin"):
-                yield partial(_perceptron, lags=min(self.reach // 2 + 1, 64) if fixed is None else self.reach, activation=activation)
-        lengths = {min(max(round(share * self.scales.swing), least), self.reach, 200) for share, least in ((0.3, 2), (0.8, 4), (2, 9))}
+                yield partial(
+                    _perceptron,
+                    lags=min(self.reach // 2 + 1, 64) if fixed is None else self.reach,
+                    activation=activation,
+                )
+        lengths = {
+            min(max(round(share * self.scales.swing), least), self.reach, 200)
+            for share, least in ((0.3, 2), (0.8, 4), (2, 9))
+        }
         for lags in [] if hidden == () else map(self.request.window, sorted(lengths)[: 3 if fixed is None else 1]):
             rows = len(self.first.rows(int(lags[-1])))
             if rows >= 40 or hidden:
@@ -92,12 +114,17 @@ class Search:
         Held-out losses are noisy, so a nearly even mix of unlike candidates beats the single best.
         """
         losses = np.array([noisy_loss(entry.errors) for entry in entries])
+        best, margin = mean_squares(entries[losses.argmin()].errors), 2 / np.sqrt(len(self.data) - len(self.first))
         for entry, loss in zip(entries, losses):
-            if entry.kind in linear.BASELINES and loss <= losses.min() + 2 / np.sqrt(len(self.data) - len(self.first)):
+            # A gain on the first steps alone is lost in the loss, so it is looked for separately.
+            first_steps = np.log(mean_squares(entry.errors)[:2].sum() + 1e-20) - np.log(best[:2].sum() + 1e-20)
+            if entry.kind in linear.BASELINES and loss <= losses.min() + margin and first_steps <= max(margin, 0.1):
                 return Choice(self.folds, [entry], np.ones(1), False)
         best_of: dict[tuple[str, int], int] = {}
         for index in np.argsort(losses, kind="stable"):
-            best_of.setdefault((entries[index].kind.split()[0], round(np.log(entries[index].lags) / np.log(_LADDER))), index)
+            best_of.setdefault(
+                (entries[index].kind.split()[0], round(np.log(entries[index].lags) / np.log(_LADDER))), index
+            )
         order = [index for index in list(best_of.values())[:4] if losses[index] < losses.min() + 1]
         weights = np.exp(losses.min() - losses[order])
         return Choice(self.folds, [entries[index] for index in order], weights / weights.sum(), False)

@@ -10,11 +10,28 @@ from lagloop.support.checks import Floats, real_array
 from lagloop.support.errors import InputError
 
 LONGEST_SERIES = 20_000_000
-_TIME_NAMES = ("time", "t", "date", "ds", "year", "month", "day", "hour", "seconds", "step", "index", "sample", "timestamp")
+_TIME_NAMES = (
+    "time",
+    "t",
+    "date",
+    "ds",
+    "year",
+    "month",
+    "day",
+    "hour",
+    "seconds",
+    "step",
+    "index",
+    "sample",
+    "timestamp",
+)
 
 
 class Series(NamedTuple):
-    """Values at the positions 0, 1, ... of a calendar, with NaN for gaps. `library` is the kind of frame to give back."""
+    """Values at the positions 0, 1, ...
+
+    of a calendar, with NaN for gaps. `library` is the kind of frame to give back.
+    """
 
     values: Floats
     calendar: Calendar = Calendar()
@@ -28,16 +45,25 @@ class Series(NamedTuple):
         first, last = (time_labels(self.calendar.times(at, at + 2))[0] for at in (0, count - 1))
         name = f" of {self.name!r}" if self.name else ""
         missing = f"{gaps:,} missing" if gaps else "no gaps"
-        return f"{count - gaps:,} values{name} from {first} to {last}, {self.calendar.describe(1)} apart, with {missing}."
+        return (
+            f"{count - gaps:,} values{name} from {first} to {last}, {self.calendar.describe(1)} apart, with {missing}."
+        )
 
 
 def time_labels(times: Any) -> list[str]:
-    return [f"{time:.12g}" if isinstance(time, float) else str(time) for time in (times.tolist() if isinstance(times, np.ndarray) else times.astype(str))]
+    return [
+        f"{time:.12g}" if isinstance(time, float) else str(time)
+        for time in (times.tolist() if isinstance(times, np.ndarray) else times.astype(str))
+    ]
 
 
 def as_recordings(given: Any, column: str | None = None, time: str | None = None) -> list[Series]:
     """One series, or a list of separate recordings."""
-    several = isinstance(given, list | tuple) and len(given) > 0 and all(np.ndim(part) > 0 and len(part) > 1 for part in given[:2])
+    several = (
+        isinstance(given, list | tuple)
+        and len(given) > 0
+        and all(np.ndim(part) > 0 and len(part) > 1 for part in given[:2])
+    )
     return [as_series(part, column, time) for part in (given if several else [given])]
 
 
@@ -50,7 +76,7 @@ def as_series(given: Any, column: str | None = None, time: str | None = None) ->
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(given, pandas.Series):
         given = choose_columns(as_pandas(given), column, time)
-    if not len(given) or isinstance(given.index, sys.modules["pandas"].RangeIndex) and given.index.step == 1:
+    if not len(given) or (isinstance(given.index, sys.modules["pandas"].RangeIndex) and given.index.step == 1):
         calendar = Calendar(origin=int(given.index[0]) if len(given) else 0)
         return Series(_checked(_floats(given)), calendar, _name(given), library)
     return _on_calendar(given, library)
@@ -66,7 +92,9 @@ def as_pandas(frame: Any) -> Any:
     try:
         table = narwhals.from_native(frame, eager_only=True, allow_series=True)
     except TypeError:
-        raise InputError(f"Expected a list, an array, or a pandas or polars series, not {type(frame).__name__}.") from None
+        raise InputError(
+            f"Expected a list, an array, or a pandas or polars series, not {type(frame).__name__}."
+        ) from None
     columns = {}
     for column in [table] if isinstance(table, narwhals.Series) else table.iter_columns():
         zone = getattr(column.dtype, "time_zone", None)
@@ -77,7 +105,11 @@ def as_pandas(frame: Any) -> Any:
 
 def find_column(frame: Any, name: Any) -> Any:
     """The column of that name, in any letter case."""
-    found = [name] if name in frame.columns else [other for other in frame.columns if str(other).casefold() == str(name).casefold()]
+    found = (
+        [name]
+        if name in frame.columns
+        else [other for other in frame.columns if str(other).casefold() == str(name).casefold()]
+    )
     if len(found) != 1:
         raise InputError(f"There is no single column called {name!r}; the columns are {_listed(frame.columns)}.")
     return found[0]
@@ -105,9 +137,15 @@ def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -
     if not found and len(frame.columns) > 1:
         numeric = [name for name in others if frame[name].dtype.kind in "iuf"]
         named = [name for name in numeric if str(name).casefold() in _TIME_NAMES]
-        found = [name for name in named if frame[name].is_unique] or named[:1] or [name for name in numeric if _counts_time(frame[name])]
+        found = (
+            [name for name in named if frame[name].is_unique]
+            or named[:1]
+            or [name for name in numeric if _counts_time(frame[name])]
+        )
         # Past the first column, only a name can tell evenly rising times from evenly rising values.
-        found = [name for name in found if name in named or name == others[0] or frame[name].diff().round(9).nunique() == 1]
+        found = [
+            name for name in found if name in named or name == others[0] or frame[name].diff().round(9).nunique() == 1
+        ]
     return frame.set_index(found[0]) if found else frame
 
 
@@ -120,11 +158,15 @@ def choose_columns(frame: Any, column: str | None, time: str | None) -> Any:
     """The value column of a pandas frame, indexed by its times."""
     chosen = () if column is None else (find_column(frame, column),)
     frame = with_time_index(frame, time, chosen)
-    numeric = list(chosen) or [name for name in frame.columns if frame[name].dtype.kind in "iufb"] or list(frame.columns)
+    numeric = (
+        list(chosen) or [name for name in frame.columns if frame[name].dtype.kind in "iufb"] or list(frame.columns)
+    )
     if len(numeric) != 1 or numeric[0] not in frame.columns:
         if len(numeric) < 2:
             raise InputError("There is no column of values besides the times.")
-        raise InputError(f"Several columns could be the values ({_listed(numeric)}); choose one with column (--column).")
+        raise InputError(
+            f"Several columns could be the values ({_listed(numeric)}); choose one with column (--column)."
+        )
     return frame[numeric[0]]
 
 
@@ -140,7 +182,7 @@ def _floats(series: Any) -> Any:
 
 def _checked(given: Any) -> Floats:
     if np.ma.isMaskedArray(given):
-        given = given.astype(float).filled(np.nan)
+        given = np.ma.filled(given.astype(float), np.nan)
     try:
         values = real_array(given, "The series")
     except InputError:
@@ -153,7 +195,9 @@ def _checked(given: Any) -> Floats:
         raise InputError(f"The series must be one row of values, but has shape {values.shape}.")
     _check_length(len(values))
     if np.isinf(values).any():
-        raise InputError(f"The series is infinite at position {np.isinf(values).argmax()}; use NaN for a missing value.")
+        raise InputError(
+            f"The series is infinite at position {np.isinf(values).argmax()}; use NaN for a missing value."
+        )
     if np.isnan(values).all():
         raise InputError("The series has no values: it is empty, or all missing.")
     if np.nanmax(np.abs(values)) > 1e150:
@@ -172,7 +216,9 @@ def _on_calendar(series: Any, library: str) -> Series:
     if pd.api.types.infer_dtype(series.index) in ("date", "datetime"):
         series = series.set_axis(pd.DatetimeIndex(series.index))
     if series.index.dtype.kind not in "iufMm" and not isinstance(series.index, pd.PeriodIndex):
-        raise InputError(f"The times must be dates or numbers, not {series.index[0]!r}; convert them with pandas.to_datetime.")
+        raise InputError(
+            f"The times must be dates or numbers, not {series.index[0]!r}; convert them with pandas.to_datetime."
+        )
     if series.index.hasnans:
         raise InputError(f"The value at position {series.index.isna().argmax()} has no time.")
     ordered = pd.Series(_checked(_floats(series)), series.index).sort_index(kind="stable")

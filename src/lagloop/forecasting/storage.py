@@ -30,14 +30,25 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def _member(network: dict[str, Any], noise: list[float], bounds: list[float] | None, **rest: Any) -> Member:
-    return Member(network=Network(**network), noise=Noise(*noise), bounds=None if bounds is None else (bounds[0], bounds[1]), **rest)
+    return Member(
+        network=Network(**network),
+        noise=Noise(*noise),
+        bounds=None if bounds is None else (bounds[0], bounds[1]),
+        **rest,
+    )
 
 
-def _model(members: list[dict[str, Any]], calibration: dict[str, Any], series: dict[str, Any], diagnosis: dict[str, Any], **rest: Any) -> Model:
+def _model(
+    members: list[dict[str, Any]],
+    calibration: dict[str, Any],
+    series: dict[str, Any],
+    diagnosis: dict[str, Any],
+    **rest: Any,
+) -> Model:
     return Model(
         members=tuple(_member(**member) for member in members),
         calibration=Calibration(**calibration),
-        series=Series(**(series | {"calendar": Calendar(**series["calendar"])})),
+        series=Series(**series)._replace(calendar=Calendar(**series["calendar"])),
         diagnosis=Diagnosis(**diagnosis),
         **rest,
     )

@@ -36,14 +36,20 @@ def _swing(values: Floats) -> float:
     smooth = np.convolve(power, np.ones(width) / width, "same")
     floor = np.quantile(smooth[len(smooth) // 2 :], 0.5)
     shares = np.cumsum(np.where(smooth > 4 * floor, power, 0.0) * frequencies**2)
-    return float(np.clip(1 / frequencies[np.searchsorted(shares, shares[-1] / 2)], 3.0, max(len(values) / 4, 3.0))) if shares[-1] else 3.0
+    return (
+        float(np.clip(1 / frequencies[np.searchsorted(shares, shares[-1] / 2)], 3.0, max(len(values) / 4, 3.0)))
+        if shares[-1]
+        else 3.0
+    )
 
 
 def _season(values: Floats) -> int:
     correlations = autocorrelation(values)[: len(values) // 3 + 2]
     middle = correlations[1:-1]
     # A peak counts by how far it rises above the lowest point before it, since drift lifts them all.
-    rises = (middle - np.minimum.accumulate(middle)) * ((middle > correlations[:-2]) & (middle >= correlations[2:]) & (middle > 0))
+    rises = (middle - np.minimum.accumulate(middle)) * (
+        (middle > correlations[:-2]) & (middle >= correlations[2:]) & (middle > 0)
+    )
     if rises.max(initial=0.0) < max(0.15, 7 / np.sqrt(len(values))):
         return 0
     return 1 + int(np.argmax(rises >= 0.9 * rises.max()))

@@ -32,11 +32,13 @@ def _failures(errors: Floats, tolerance: float) -> tuple[np.ndarray, np.ndarray]
     """Per origin, the last lead seen within the tolerance or the first beyond it, and which of the two it is."""
     beyond = np.abs(errors) > tolerance
     last = errors.shape[1] - 1 - np.isfinite(errors)[:, ::-1].argmax(axis=1)
-    return np.where(beyond.any(axis=1), beyond.argmax(axis=1), last), beyond.any(axis=1)
+    return np.where(beyond.any(axis=1), beyond.argmax(axis=1), last), np.asarray(beyond.any(axis=1))
 
 
 def _survival_limit(reached: Floats, failed: np.ndarray, level: float) -> float:
-    """The value below which a share `level` of forecasts survive, by Kaplan and Meier; those cut short count as far as seen."""
+    """The value below which a share `level` of forecasts survive, by Kaplan and Meier; those cut short count as far
+    as seen.
+    """
     order = np.lexsort((~failed, reached))
     surviving = np.cumprod(1 - failed[order] / np.arange(len(order) + 1, 1, -1)) * len(order) / (len(order) + 1)
     over = np.flatnonzero((surviving < level) & failed[order])
@@ -81,8 +83,14 @@ class Calibration:
         if steps > len(sizes):
             leads = np.arange(1, steps + 1)
             # A forecast that has lost track misses by the series' own scatter plus its own.
-            ceiling = np.inf if self.wanders else np.sqrt(1 + np.max(np.cumsum(departures**2)[len(sizes) :] / leads[len(sizes) :]))
-            sizes = np.append(sizes, np.minimum(sizes[-1] * (leads[len(sizes) :] / len(sizes)) ** power, max(ceiling, sizes[-1])))
+            ceiling = (
+                np.inf
+                if self.wanders
+                else np.sqrt(1 + np.max(np.cumsum(departures**2)[len(sizes) :] / leads[len(sizes) :]))
+            )
+            sizes = np.append(
+                sizes, np.minimum(sizes[-1] * (leads[len(sizes) :] / len(sizes)) ** power, max(ceiling, sizes[-1]))
+            )
         return np.asarray(sizes * self._scores[min(int(level * len(self._scores)), len(self._scores) - 1)])
 
     def horizon(self, steps: int, spread: Floats | None, level: float, tolerance: float) -> int:
@@ -90,7 +98,9 @@ class Calibration:
         constant = _survival_limit(leads + 1.0 - failed, failed, level)
         if failed.mean() <= 1 - level:  # held-out data ran out first, so go by how the errors were growing
             worst = np.quantile(np.nanmax(np.abs(self.errors), axis=1), level)
-            constant = max(constant, len(self.typical) * min(tolerance / (worst + 1e-300), 1e9) ** (1 / max(self._growth[0], 1.0)))
+            constant = max(
+                constant, len(self.typical) * min(tolerance / (worst + 1e-300), 1e9) ** (1 / max(self._growth[0], 1.0))
+            )
         if self.spreads is None or spread is None:
             return int(min(constant, steps))
         measured = _survival_limit(self.spreads[np.arange(len(leads)), leads], failed, level)

@@ -25,7 +25,9 @@ class Folds:
         self.cuts = sorted({min(max(int(share * size), earliest), int(usable[-1])) for share in shares})
         usable = usable[usable >= self.cuts[0]]
         if len(usable) > origins:  # an even stride could fall in step with a cycle
-            usable = usable[np.unique(((np.arange(origins) + np.arange(origins) * 0.618 % 1) * len(usable) / origins).astype(int))]
+            usable = usable[
+                np.unique(((np.arange(origins) + np.arange(origins) * 0.618 % 1) * len(usable) / origins).astype(int))
+            ]
         self.origins: list[Integers] = np.split(usable, np.searchsorted(usable, self.cuts[1:]))
         self.all_origins = usable
         self.reach = int(data.ages[usable].min())  # the longest window that every origin can fill
@@ -39,7 +41,9 @@ class Folds:
 
     def paths(self, fits: Sequence[Member], steps: int) -> Floats:
         """Forecasts from all origins, each by its own fold's fit."""
-        return np.vstack([fit.paths(self.data.values, origins, steps) for fit, origins in zip(fits, self.origins) if len(origins)])
+        return np.vstack(
+            [fit.paths(self.data.values, origins, steps) for fit, origins in zip(fits, self.origins) if len(origins)]
+        )
 
 
 class Entry(NamedTuple):
@@ -71,7 +75,9 @@ class Choice(NamedTuple):
         return np.array(map_threads(lambda entry: self.folds.paths(entry.fits, steps), self.entries))
 
     def errors(self, paths: Floats) -> Floats:
-        return (combined(paths, self.weights, self.deterministic) - self.folds.truth(paths.shape[2])) / self.folds.data.scale
+        return (
+            combined(paths, self.weights, self.deterministic) - self.folds.truth(paths.shape[2])
+        ) / self.folds.data.scale
 
 
 def entry_of(folds: Folds, fits: list[Member], steps: int, refit: Callable[[], Member]) -> Entry:
@@ -87,7 +93,10 @@ def mean_squares(errors: Floats) -> Floats:
 
 
 def noisy_loss(errors: Floats) -> float:
-    """The log of the mean square error, half over all leads together and half lead by lead. Later origins count more."""
+    """The log of the mean square error, half over all leads together and half lead by lead.
+
+    Later origins count more.
+    """
     squares = mean_squares(errors * np.exp(np.linspace(-0.5, 0.5, len(errors)))[:, None]) + 1e-20
     return float(np.log(squares.mean()) + np.log(squares).mean()) / 2
 

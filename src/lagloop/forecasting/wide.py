@@ -23,10 +23,14 @@ class WideLayer:
         self.shape, self.lags, self.stride, self.used = shape, int(shape.lags[-1]), -(-len(data) // rows), 0
         windows = centred(data, shape).windows(self.lags, 1_500)[0]
         basis, (units,) = input_basis(windows, shape), shape.hidden
-        directions = random.standard_normal((units, basis.shape[1])) * steepness * np.exp(random.uniform(-0.7, 0.7, (units, 1)))
+        directions = (
+            random.standard_normal((units, basis.shape[1])) * steepness * np.exp(random.uniform(-0.7, 0.7, (units, 1)))
+        )
         self.weights = directions @ basis.T
         # Each unit bends near some window of the data.
-        self.biases = random.uniform(-1, 1, units) - (self.weights * windows[random.integers(len(windows), size=units)]).sum(axis=1)
+        self.biases = random.uniform(-1, 1, units) - (
+            self.weights * windows[random.integers(len(windows), size=units)]
+        ).sum(axis=1)
         size = units + len(shape.lags) + 1
         self.triangle = np.zeros((size + 1, size + 1), order="F")
 
@@ -40,8 +44,14 @@ class WideLayer:
 
     def _units(self, windows: Floats) -> tuple[Floats, Floats]:
         """Values and slopes. An odd network has its units in mirror pairs, which share an output weight."""
-        layer, fields = Network([np.zeros((len(self.biases), 1)), np.ones(len(self.biases))], activation=["tanh", "linear"]), windows @ self.weights.T
-        halves = [evaluate_fields(layer, fields + sign * self.biases, deltas=False).values[0] for sign in (1, -1)[: 1 + self.shape.odd]]
+        layer, fields = (
+            Network([np.zeros((len(self.biases), 1)), np.ones(len(self.biases))], activation=["tanh", "linear"]),
+            windows @ self.weights.T,
+        )
+        halves = [
+            evaluate_fields(layer, fields + sign * self.biases, deltas=False).values[0]
+            for sign in (1, -1)[: 1 + self.shape.odd]
+        ]
         return sum(halves), len(halves) - sum(half * half for half in halves)  # type: ignore[return-value]
 
     def _take_new_rows(self, data: Data) -> None:
@@ -51,16 +61,23 @@ class WideLayer:
             checkpoint()
             windows = data.standard(data.bridged[part[:, None] - np.arange(1, self.lags + 1)])
             table = np.empty((len(part), len(self.triangle)), order="F")
-            table[:, : len(self.biases)], table[:, len(self.biases) : -2] = self._units(windows)[0], windows[:, self.shape.lags - 1]
+            table[:, : len(self.biases)], table[:, len(self.biases) : -2] = (
+                self._units(windows)[0],
+                windows[:, self.shape.lags - 1],
+            )
             table[:, -2], table[:, -1] = not self.shape.odd, data.standard(data.values[part])
-            self.triangle = lapack.dtpqrt(0, min(48, len(self.triangle)), self.triangle, table, overwrite_a=True, overwrite_b=True)[0]
+            self.triangle = lapack.dtpqrt(
+                0, min(48, len(self.triangle)), self.triangle, table, overwrite_a=True, overwrite_b=True
+            )[0]
             self.count += len(part)
 
     def member(self, data: Data, strength: float) -> Member:
         """The network for a strength of the penalty. `data` may have grown since the last call."""
         self._take_new_rows(data := centred(data, self.shape))
         size, units = len(self.triangle), len(self.biases)
-        joined = lapack.dtpqrt(size, min(48, size), self.triangle, strength * np.sqrt(self.count) * self.penalty, overwrite_b=True)[0]
+        joined = lapack.dtpqrt(
+            size, min(48, size), self.triangle, strength * np.sqrt(self.count) * self.penalty, overwrite_b=True
+        )[0]
         solution = solve_triangular(joined[:-1, :-1], joined[:-1, -1], check_finite=False)
         error = float(np.linalg.norm(self.triangle @ np.append(solution, -1.0)) / np.sqrt(self.count))
         signs, skip = (1, -1)[: 1 + self.shape.odd], np.zeros(self.lags)

@@ -14,7 +14,8 @@ from lagloop.support.errors import InputError
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}\b|\d{{4}}-\d\d-\d\dT|\d{{8}}T\d|(\d{{4}}[-/M]\d\d?|\d\d?/\d{{4}})$|\d{{4}}[- ]?(Q[1-4]|W\d\d)$|Q[1-4][- /]\d{{4}}$"
+    rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}\b|\d{{4}}-\d\d-\d\dT|\d{{8}}T\d|(\d{{4}}[-/M]\d\d?|\d\d?/\d{{4}})$"
+    rf"|\d{{4}}[- ]?(Q[1-4]|W\d\d)$|Q[1-4][- /]\d{{4}}$"
     rf"|\d\d?:\d\d|(\w+,? )?(\d+(st|nd|rd|th)?[-. /]+)?({_MONTH})[a-z]*[-.,/ ]+'?\d|\d{{4}}[- ]({_MONTH})",
     re.IGNORECASE,
 )
@@ -40,8 +41,15 @@ def _readings(texts: Any, day_first: bool | None) -> list[Any]:
     if re.fullmatch(r"\d{4}-?W\d\d", sample):
         return [pd.to_datetime(texts.str.replace("-", "") + "-1", format="%GW%V-%u", errors="coerce")]
     if _CLOCK.fullmatch(sample):
-        return [pd.to_timedelta(texts.str.replace(",", ".").where(texts.str.count(":") == 2, texts + ":00"), errors="coerce")]
-    if re.match(r"\d{4}-\d\d(-\d\d|$)|\d{8}(T|$)", sample) and not (iso := pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=utc)).isna().any():
+        return [
+            pd.to_timedelta(
+                texts.str.replace(",", ".").where(texts.str.count(":") == 2, texts + ":00"), errors="coerce"
+            )
+        ]
+    if (
+        re.match(r"\d{4}-\d\d(-\d\d|$)|\d{8}(T|$)", sample)
+        and not (iso := pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=utc)).isna().any()
+    ):
         return [iso]
     for short in _SHORT_FORMATS:
         if not pd.isna(pd.to_datetime(sample, format=short, errors="coerce")):
@@ -54,9 +62,16 @@ def _readings(texts: Any, day_first: bool | None) -> list[Any]:
     parts = texts.str.extract(r"^(\d\d?[-/.]\d\d?[-/.]\d+)[ ,T]*(.*)$")
     dates, year = parts[0].str.replace(r"[-.]", "/", regex=True), "%Y" if len(numeric[4]) == 4 else "%y"
     clocks = parts[1].fillna("").unique()
-    since_midnight = pd.to_datetime(pd.Series("2000-01-01 " + clocks, clocks).str.strip(), format="mixed", errors="coerce", utc=True) - pd.Timestamp("2000-01-01", tz="UTC")
-    orders = [f"{'%d/%m' if first else '%m/%d'}/{year}" for first in ([True, False] if day_first is None else [day_first])]
-    return [_one_century(pd.to_datetime(dates, format=order, errors="coerce", utc=utc), year) + parts[1].map(since_midnight) for order in orders]
+    since_midnight = pd.to_datetime(
+        pd.Series("2000-01-01 " + clocks, clocks).str.strip(), format="mixed", errors="coerce", utc=True
+    ) - pd.Timestamp("2000-01-01", tz="UTC")
+    orders = [
+        f"{'%d/%m' if first else '%m/%d'}/{year}" for first in ([True, False] if day_first is None else [day_first])
+    ]
+    return [
+        _one_century(pd.to_datetime(dates, format=order, errors="coerce", utc=utc), year) + parts[1].map(since_midnight)
+        for order in orders
+    ]
 
 
 def _one_century(times: Any, year_format: str) -> Any:
@@ -87,17 +102,27 @@ def parse_dates(cells: list[str], lines: Any, name: str, day_first: bool | None)
     whole = [times for times in readings if not times.isna().any()]
     if not whole:
         at = int(min(readings, key=lambda times: times.isna().sum()).isna().argmax())
-        raise InputError(f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a date like {texts.iloc[0]!r} was expected.")
+        raise InputError(
+            f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, "
+            f"where a date like {texts.iloc[0]!r} was expected."
+        )
     if len(whole) == 1 or whole[0].equals(whole[1]):
         return whole[0]
     # Read the wrong way round, evenly spaced dates are full of holes.
     shares = list(map(_gap_share, whole))
     if not (min(shares) < 0.2 and max(shares) > 0.5):
         example = texts[whole[0] != whole[1]].iloc[0]
-        raise InputError(f"In the column {name!r}, day and month cannot be told apart (as in {example!r}); say which comes first with day_first (--day-first or --no-day-first).")
+        raise InputError(
+            f"In the column {name!r}, day and month cannot be told apart (as in {example!r}); "
+            "say which comes first with day_first (--day-first or --no-day-first)."
+        )
     return whole[int(np.argmin(shares))]
 
 
 def local_offsets(cells: list[str]) -> set[str]:
     """The different UTC offsets that the cells are written with."""
-    return {found[1] for cell in set(cell.strip()[-12:] for cell in cells) if (found := re.search(r":\d\d(?:\.\d+)? ?([-+]\d\d:?\d\d)$", cell))}
+    return {
+        found[1]
+        for cell in {cell.strip()[-12:] for cell in cells}
+        if (found := re.search(r":\d\d(?:\.\d+)? ?([-+]\d\d:?\d\d)$", cell))
+    }

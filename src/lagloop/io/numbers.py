@@ -8,9 +8,38 @@ import numpy as np
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 
-MISSING = frozenset(("", "na", "n/a", "n.a.", "#n/a", "#na", "nan", "-nan", "null", "none", "nil", "missing", "-", "--", "\u2013", "\u2014", ".", "..", "...", "?", "\\n", "<na>", "nat"))
+MISSING = frozenset(
+    (
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "#na",
+        "nan",
+        "-nan",
+        "null",
+        "none",
+        "nil",
+        "missing",
+        "-",
+        "--",
+        "\u2013",
+        "\u2014",
+        ".",
+        "..",
+        "...",
+        "?",
+        "\\n",
+        "<na>",
+        "nat",
+    )
+)
 _CURRENCY = "$\u20ac\u00a3\u00a5%"
-_TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "} | dict.fromkeys(_CURRENCY))
+_TIDY = str.maketrans(
+    {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
+    | dict.fromkeys(_CURRENCY)
+)
 
 
 def _pattern(decimal: str) -> re.Pattern[str]:
@@ -47,16 +76,23 @@ def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, 
                 raise
     present = [index for index, cell in enumerate(cells) if not is_missing(cell)]
     texts = [_tidy(cells[index]) for index in present]
-    misfits = {mark: [at for at, text in enumerate(texts) if not _PATTERNS[mark].fullmatch(text)] for mark in decimal or ".,"}
+    misfits = {
+        mark: [at for at, text in enumerate(texts) if not _PATTERNS[mark].fullmatch(text)] for mark in decimal or ".,"
+    }
     fitting = [mark for mark, wrong in misfits.items() if not wrong]
     if not fitting:
         at = present[min(misfits.values(), key=len)[0]]
-        raise InputError(f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a number was expected.")
+        raise InputError(
+            f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a number was expected."
+        )
     marked = next((text for text in texts if "." in text or "," in text), None)
     if len(fitting) == 2 and marked and usual is None:
-        raise InputError(f"In the column {name!r}, {marked!r} could have a decimal mark or a thousands separator; name the decimal mark with decimal (--decimal).")
+        raise InputError(
+            f"In the column {name!r}, {marked!r} could have a decimal mark or a thousands "
+            "separator; name the decimal mark with decimal (--decimal)."
+        )
     mark = usual if usual in fitting else fitting[0]
-    plain = str.maketrans(dict.fromkeys(" '_.,") | {mark: "."})  # type: ignore[arg-type,dict-item]
+    plain = str.maketrans(dict.fromkeys(" '_.,") | {mark: "."})
     values = np.full(len(cells), np.nan)
     values[present] = np.array([text.translate(plain) for text in texts], dtype=float)
     return _finite(values, lines, name)

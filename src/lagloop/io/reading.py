@@ -51,7 +51,11 @@ def _with_dates_assembled(frame: Any) -> Any:
 
 def _without_row_numbers(frame: Any) -> Any:
     """Data-frame libraries write their row numbers as an unnamed first column."""
-    counts = len(frame.columns) > 2 and frame.columns[0] in ("column 1", "Unnamed: 0", "index") and frame.columns[1] != "column 2"
+    counts = (
+        len(frame.columns) > 2
+        and frame.columns[0] in ("column 1", "Unnamed: 0", "index")
+        and frame.columns[1] != "column 2"
+    )
     return frame.iloc[:, 1:] if counts and frame.iloc[:, 0].dtype.kind == "i" and frame.iloc[:, 0].is_unique else frame
 
 
@@ -66,13 +70,17 @@ def _in_zone(times: Any, zone: str) -> Any:
     # When the clocks go back, the first of two equal readings is summer time.
     local = forwards.dt.tz_localize(zone, ambiguous=~forwards.duplicated().to_numpy(), nonexistent="NaT")
     if (lost := local.isna() & forwards.notna()).any():
-        raise InputError(f"The time {forwards[lost].iloc[0]} does not exist in {zone}, so the file cannot be in that zone.")
+        raise InputError(
+            f"The time {forwards[lost].iloc[0]} does not exist in {zone}, so the file cannot be in that zone."
+        )
     return local
 
 
 def resampled(series: Any, step: str) -> Any:
     """The mean of the values in each step. A step with none is a gap."""
-    if isinstance(series.index, pd.TimedeltaIndex) and not step[-1:].isdigit() or isinstance(series.index, pd.DatetimeIndex):
+    if (isinstance(series.index, pd.TimedeltaIndex) and not step[-1:].isdigit()) or isinstance(
+        series.index, pd.DatetimeIndex
+    ):
         try:
             offset = pd.tseries.frequencies.to_offset(step)
             size = (pd.Timestamp(2001, 1, 1) + 2 * offset) - (pd.Timestamp(2001, 1, 1) + offset)
@@ -83,7 +91,9 @@ def resampled(series: Any, step: str) -> Any:
         return series.resample(offset).mean()
     times = series.index.total_seconds() if isinstance(series.index, pd.TimedeltaIndex) else series.index
     if not (size := pd.to_numeric(step, errors="coerce")) > 0:
-        raise InputError(f"The times are plain numbers, so the step to resample to must be a positive number, not {step!r}.")
+        raise InputError(
+            f"The times are plain numbers, so the step to resample to must be a positive number, not {step!r}."
+        )
     return series.groupby(np.floor(times / size + 1e-9) * size).mean().rename_axis(series.index.name)
 
 

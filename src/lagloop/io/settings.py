@@ -49,7 +49,9 @@ def read_sweep(path: str | os.PathLike[str]) -> SweepFile:
 
 
 def _axis(name: str, values: Any) -> Any:
-    """A list; ``{count = n}`` for 0 to n - 1; or ``{from = a, to = b, count = n}``, with ``log = true`` for equal ratios."""
+    """A list; ``{count = n}`` for 0 to n - 1; or ``{from = a, to = b, count = n}``, with ``log = true`` for equal
+    ratios.
+    """
     if not isinstance(values, dict):
         return values
     for key in values:
@@ -60,4 +62,7 @@ def _axis(name: str, values: Any) -> Any:
     ends = finite_array([values.get("from"), values.get("to")], f"The grid's {name} needs from and to, which")
     if values.get("log") and ends.min() <= 0:
         raise InputError(f"With log = true, the grid's {name} must run between positive numbers.")
-    return [float(f"{value:.12g}") for value in (np.geomspace if values.get("log") else np.linspace)(ends[0], ends[1], count)]
+    return [
+        float(f"{value:.12g}")
+        for value in (np.geomspace if values.get("log") else np.linspace)(ends[0], ends[1], count)
+    ]

@@ -35,7 +35,11 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
             content = sys.stdin.buffer.read(LARGEST_FILE + 1)
         else:
             with Path(path).open("rb") as file:
-                content = b"" if (too_large := os.fstat(file.fileno()).st_size > LARGEST_FILE) else file.read(LARGEST_FILE + 1)
+                content = (
+                    b""
+                    if (too_large := os.fstat(file.fileno()).st_size > LARGEST_FILE)
+                    else file.read(LARGEST_FILE + 1)
+                )
             if too_large:
                 raise OSError(0, f"it is over the limit of {LARGEST_FILE // 10**6} MB")
     except OSError as error:
@@ -67,7 +71,9 @@ def read_source(path: str | os.PathLike[str], delimiter: str | None, decimal: st
             return _sheet(content, sheet)
         if suffix == ".parquet":
             return pd.read_parquet(content)
-        return pd.DataFrame(np.squeeze(np.load(content, allow_pickle=False))).rename(columns=lambda name: f"column {name + 1}" if isinstance(name, int) else name)
+        return pd.DataFrame(np.squeeze(np.load(content, allow_pickle=False))).rename(
+            columns=lambda name: f"column {name + 1}" if isinstance(name, int) else name
+        )
     except InputError:
         raise
     except ImportError:
@@ -80,22 +86,36 @@ def _sheet(content: io.BytesIO, name: str | None) -> Cells:
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_filelike(content)
-    names = [one for one in book.sheet_names if (one == name if name else book.get_sheet_by_name(one).height > 3)] or book.sheet_names[: name is None]
+    names = [
+        one
+        for one in book.sheet_names
+        if (one == name if name else book.get_sheet_by_name(one, load_merged_cells=False).height > 3)
+    ] or book.sheet_names[: name is None]
     if len(names) != 1:
         raise InputError(f"Choose one of the sheets {', '.join(map(repr, book.sheet_names))} with sheet (--sheet).")
 
     def text(cell: Any) -> str:
         return str(int(cell)) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else str(cell)
 
-    rows = [list(map(text, row)) for row in book.get_sheet_by_name(names[0]).to_python(skip_empty_area=False)]
+    rows = [
+        list(map(text, row))
+        for row in book.get_sheet_by_name(names[0], load_merged_cells=False).to_python(skip_empty_area=False)
+    ]
     return Cells(rows, list(range(1, len(rows) + 1)), ".")
 
 
 def _split(text: str, delimiter: str | None, decimal: str | None) -> Cells:
     lines = text.replace("\x1a", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    numbers = [number for number, line in enumerate(lines, 1) if not line.lstrip().startswith(("#", "%", "//")) or line.upper().startswith(("#N/A", "#DIV", "#VALUE", "#REF", "#NUM", "#NAME"))]
+    numbers = [
+        number
+        for number, line in enumerate(lines, 1)
+        if not line.lstrip().startswith(("#", "%", "//"))
+        or line.upper().startswith(("#N/A", "#DIV", "#VALUE", "#REF", "#NUM", "#NAME"))
+    ]
     lines = [lines[number - 1] for number in numbers]
-    delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter) or _delimiter([line for line in lines[: 20 * _SAMPLE] if line.strip()][:_SAMPLE], decimal)
+    delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter) or _delimiter(
+        [line for line in lines[: 20 * _SAMPLE] if line.strip()][:_SAMPLE], decimal
+    )
     if len(delimiter) != 1:
         raise InputError(f'The delimiter must be one character, "tab" or "space", not {delimiter!r}.')
     reader = _reader(lines, delimiter)
@@ -124,7 +144,11 @@ def _delimiter(lines: list[str], decimal: str | None) -> str:
             continue
         if delimiter == "," and _commas_are_in_numbers(rows, lines, decimal):
             continue
-        if delimiter == " " and all(_NUMBER_IN_GROUPS.fullmatch(line.strip()) for line in lines[1:]) and len({len(row) for row in rows}) > 1:
+        if (
+            delimiter == " "
+            and all(_NUMBER_IN_GROUPS.fullmatch(line.strip()) for line in lines[1:])
+            and len({len(row) for row in rows}) > 1
+        ):
             continue
         return delimiter
     return "\0"
@@ -134,10 +158,19 @@ def _commas_are_in_numbers(rows: list[list[str]], lines: list[str], decimal: str
     if decimal == "," or any(re.search(r"\d\s+[-+]?\d+,\d", line) and ":" not in line for line in lines[-3:]):
         return '"' not in lines[-1]
     cut = [row for row in rows if len(row) > 1]
-    if not all(len(row) == 2 and re.fullmatch(r"[-+]?[\d.]+", row[0].strip()) and re.fullmatch(r"\d+([eE][-+]?\d+)?", row[1].strip()) for row in cut):
+    if not all(
+        len(row) == 2
+        and re.fullmatch(r"[-+]?[\d.]+", row[0].strip())
+        and re.fullmatch(r"\d+([eE][-+]?\d+)?", row[1].strip())
+        for row in cut
+    ):
         return False
     # With no header to count columns by, "2,25" is one number, unless the first column counts the rows.
-    steps = {float(later[0]) - float(earlier[0]) for earlier, later in itertools.pairwise(cut) if later[0].count(".") + earlier[0].count(".") == 0}
+    steps = {
+        float(later[0]) - float(earlier[0])
+        for earlier, later in itertools.pairwise(cut)
+        if later[0].count(".") + earlier[0].count(".") == 0
+    }
     if len(cut) < len(rows) or len(steps) > 3 or any(row[1].startswith("0") and len(row[1]) > 1 for row in cut):
         return not any("." in row[0] for row in cut[:1]) or len(cut) < len(rows)
     return 0.0 in steps or len({step > 0 for step in steps}) > 1

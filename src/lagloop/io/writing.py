@@ -14,7 +14,9 @@ def _as_text(cell: Any) -> Any:
 
 
 def csv_text(frame: Any) -> str:
-    safe = frame.rename(columns=_as_text).apply(lambda column: column.map(_as_text) if column.dtype.kind in "OUT" else column)
+    safe = frame.rename(columns=_as_text).apply(
+        lambda column: column.map(_as_text) if column.dtype.kind in "OUT" else column
+    )
     return str(safe.to_csv(index=False, lineterminator="\n"))
 
 

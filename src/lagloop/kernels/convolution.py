@@ -81,7 +81,16 @@ def _take_block(lanes: Lanes, history: Floats, stop: int, ring: Floats, slot: in
 
 
 @inline
-def _fill_known(lanes: Lanes, packed: Packed, filters: Floats, ring: Floats, newest: int, twiddles: Floats, work: Floats, known: Floats) -> None:
+def _fill_known(
+    lanes: Lanes,
+    packed: Packed,
+    filters: Floats,
+    ring: Floats,
+    newest: int,
+    twiddles: Floats,
+    work: Floats,
+    known: Floats,
+) -> None:
     layout, _, biases = packed
     parts, block, size, orbits = len(ring), len(twiddles), max(4, len(lanes)), len(lanes)
     span, stride = 2 * block * size, layout[0, STRIDE]
@@ -107,12 +116,43 @@ def _fill_known(lanes: Lanes, packed: Packed, filters: Floats, ring: Floats, new
 
 
 @kernel
-def advance_blocks(lanes: Lanes, packed: Packed, nodes: Floats, tile: Floats, known: Floats, history: Floats, start: int, stop: int, noisy: bool, bounds: Floats, fields: Floats, filters: Floats, twiddles: Floats, ring: Floats, work: Floats, done: int) -> None:
+def advance_blocks(
+    lanes: Lanes,
+    packed: Packed,
+    nodes: Floats,
+    tile: Floats,
+    known: Floats,
+    history: Floats,
+    start: int,
+    stop: int,
+    noisy: bool,
+    bounds: Floats,
+    fields: Floats,
+    filters: Floats,
+    twiddles: Floats,
+    ring: Floats,
+    work: Floats,
+    done: int,
+) -> None:
     """`advance`, a block at a time. `ring` carries the spectra of past blocks on from the `done` blocks run so far."""
     parts, block = len(ring), len(twiddles)
     for first in range(start, stop, block):
         for age in range(1 if done else parts):
             _take_block(lanes, history, first - age * block, ring, (done - age) % parts, twiddles)
         _fill_known(lanes, packed, filters, ring, done % parts, twiddles, work, known)
-        advance(lanes, packed, nodes, tile, known, block > 0, history, first, min(first + block, stop), noisy, bounds, fields, start)
+        advance(
+            lanes,
+            packed,
+            nodes,
+            tile,
+            known,
+            block > 0,
+            history,
+            first,
+            min(first + block, stop),
+            noisy,
+            bounds,
+            fields,
+            start,
+        )
         done += 1

@@ -30,7 +30,21 @@ def _shift_covariance(covariance: Floats, link: Floats, lags: int, variance: flo
 
 
 @kernel
-def run_filter(packed: Packed, nodes: Floats, observed: Floats, estimates: Floats, start: int, stop: int, noise: Floats, bounds: Floats, covariance: Floats, work: Floats, predictions: Floats, variances: Floats, trace: Floats) -> None:
+def run_filter(
+    packed: Packed,
+    nodes: Floats,
+    observed: Floats,
+    estimates: Floats,
+    start: int,
+    stop: int,
+    noise: Floats,
+    bounds: Floats,
+    covariance: Floats,
+    work: Floats,
+    predictions: Floats,
+    variances: Floats,
+    trace: Floats,
+) -> None:
     """Filter steps `start` to `stop`, revising the latest window of `estimates` at each. NaN is a gap.
 
     `noise` holds the process and observation variances; if the second is zero, gaps are filled and nothing is

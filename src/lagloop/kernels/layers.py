@@ -53,7 +53,9 @@ def finish(lanes: Lanes, packed: Packed, nodes: Floats, value: Vector) -> Vector
             node = layout[layer, NODES_AT] + panel * size
             field = load(lanes, biases, node)
             for unit in range(layout[layer, INPUTS]):
-                field = fma(load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field)
+                field = fma(
+                    load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field
+                )
             value = fire(layout[layer, CODE], layout[layer, LIVE] - panel * size, field, nodes, node)
     if layout[0, SKIP_AT]:
         return spread(lanes, nodes, values_at + layout[-1, NODES_AT]) + spread(lanes, nodes, layout[0, SKIP_AT])
@@ -79,7 +81,9 @@ def read_window(lanes: Lanes, packed: Packed, nodes: Floats, history: Floats, no
         at = layout[0, WEIGHTS_AT] + panel * layout[0, PANEL_SIZE]
         field = load(lanes, biases, panel * size)
         for lag in range(lags):
-            field = fma(load(lanes, weights, at + lag * stride), spread(lanes, history, (now - 1 - lag) * len(lanes)), field)
+            field = fma(
+                load(lanes, weights, at + lag * stride), spread(lanes, history, (now - 1 - lag) * len(lanes)), field
+            )
         store(nodes, panel * size, field)
     return forward(lanes, packed, nodes, nodes, 0)
 
@@ -118,8 +122,12 @@ def backward(lanes: Lanes, packed: Packed, nodes: Floats) -> None:
 
 
 @kernel
-def evaluate_rows(packed: Packed, nodes: Floats, fields: Floats, outputs: Floats, values: Floats, deltas: Floats) -> None:
-    """From each row of one network's first-layer fields, fill the output, and the values and deltas if they have rows."""
+def evaluate_rows(
+    packed: Packed, nodes: Floats, fields: Floats, outputs: Floats, values: Floats, deltas: Floats
+) -> None:
+    """From each row of one network's first-layer fields, fill the output, and the values and deltas if they have
+    rows.
+    """
     width = nodes.shape[1]
     for row in range(len(fields)):
         outputs[row] = simd.lane(forward(SINGLE, packed, nodes, fields, row * fields.shape[1]), 0)
@@ -140,6 +148,10 @@ def weight_derivatives(deltas: Floats, inputs: Floats, jacobian: Floats, at: int
         for unit in range(deltas.shape[1]):
             column, delta = at + unit * count, deltas[row, unit]
             for source in range(0, count - 3, 4):
-                store(jacobian, row * jacobian.shape[1] + column + source, load(SINGLE, inputs, row * count + source) * delta)
+                store(
+                    jacobian,
+                    row * jacobian.shape[1] + column + source,
+                    load(SINGLE, inputs, row * count + source) * delta,
+                )
             for source in range(count - count % 4, count):
                 jacobian[row, column + source] = inputs[row, source] * delta

@@ -6,7 +6,19 @@ Rows are padded in front to whole vectors of sixteen, and `mask` is zero on that
 
 from lagloop.kernels import simd
 from lagloop.kernels.compiler import inline, kernel
-from lagloop.kernels.layers import DELTAS, INPUTS, LIVE, NODES_AT, PANEL_SIZE, PANELS, VALUES, WEIGHTS_AT, Packed, backward, forward
+from lagloop.kernels.layers import (
+    DELTAS,
+    INPUTS,
+    LIVE,
+    NODES_AT,
+    PANEL_SIZE,
+    PANELS,
+    VALUES,
+    WEIGHTS_AT,
+    Packed,
+    backward,
+    forward,
+)
 from lagloop.kernels.simd import BUNDLE, Lanes, Vector, first_unit, fma, if_above, load, spread, store
 from lagloop.support.checks import Floats
 
@@ -19,7 +31,17 @@ _TIE = 1e-9  # a field this small is zero, up to rounding, and counts as a mista
 
 
 @inline
-def _update_first(lanes: Lanes, packed: Packed, nodes: Floats, first: Floats, mask: Floats, history: Floats, at: int, change: Vector, biased: bool) -> None:
+def _update_first(
+    lanes: Lanes,
+    packed: Packed,
+    nodes: Floats,
+    first: Floats,
+    mask: Floats,
+    history: Floats,
+    at: int,
+    change: Vector,
+    biased: bool,
+) -> None:
     """Move the first layer along the window at `history[at]`, and in the same pass find its fields one step on."""
     layout, _, biases = packed
     orbits, width = len(lanes), first.shape[1]
@@ -50,7 +72,10 @@ def _update_later_layers(lanes: Lanes, packed: Packed, nodes: Floats, change: Ve
     for layer in range(1, len(layout)):
         below = VALUES * nodes.shape[1] + layout[layer - 1, NODES_AT]
         for panel in range(layout[layer, PANELS]):
-            at, node = layout[layer, WEIGHTS_AT] + panel * layout[layer, PANEL_SIZE], layout[layer, NODES_AT] + panel * size
+            at, node = (
+                layout[layer, WEIGHTS_AT] + panel * layout[layer, PANEL_SIZE],
+                layout[layer, NODES_AT] + panel * size,
+            )
             step = change * (1 / layout[layer, INPUTS]) * load(lanes, nodes, DELTAS * nodes.shape[1] + node)
             for unit in range(layout[layer, INPUTS]):
                 value = spread(lanes, nodes, below + unit * len(lanes))
@@ -60,7 +85,21 @@ def _update_later_layers(lanes: Lanes, packed: Packed, nodes: Floats, change: Ve
 
 
 @kernel
-def learn(lanes: Lanes, packed: Packed, nodes: Floats, first: Floats, mask: Floats, history: Floats, count: int, state: Floats, errors: Floats, done: int, target: float, biased: bool, by_mistakes: bool) -> None:
+def learn(
+    lanes: Lanes,
+    packed: Packed,
+    nodes: Floats,
+    first: Floats,
+    mask: Floats,
+    history: Floats,
+    count: int,
+    state: Floats,
+    errors: Floats,
+    done: int,
+    target: float,
+    biased: bool,
+    by_mistakes: bool,
+) -> None:
     """Learn from the `count` rows of `history` that follow one padded window.
 
     `errors` is a ring of the latest errors, of which `done` have been seen. A student stops when their mean reaches

@@ -5,7 +5,9 @@ from lagloop.support.checks import Floats, Integers
 
 
 @kernel
-def count_pairs(points: Floats, times: Integers, centres: Integers, theiler: int, radii: Floats, counts: Integers) -> None:
+def count_pairs(
+    points: Floats, times: Integers, centres: Integers, theiler: int, radii: Floats, counts: Integers
+) -> None:
     """Count neighbours of the `centres` among later rows of `points`, which is sorted by its first column.
 
     `counts[m, k]` gains the pairs whose distance over the first m + 1 columns, in the maximum norm, is below

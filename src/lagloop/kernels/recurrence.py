@@ -7,13 +7,27 @@ inside the tile.
 
 from lagloop.kernels import simd
 from lagloop.kernels.compiler import inline, kernel
-from lagloop.kernels.layers import CODE, FIELDS, INPUTS, LIVE, PANEL_SIZE, PANELS, STRIDE, WEIGHTS_AT, Packed, finish, fire
+from lagloop.kernels.layers import (
+    CODE,
+    FIELDS,
+    INPUTS,
+    LIVE,
+    PANEL_SIZE,
+    PANELS,
+    STRIDE,
+    WEIGHTS_AT,
+    Packed,
+    finish,
+    fire,
+)
 from lagloop.kernels.simd import TILE, Lanes, fma, if_above, load, load_tile, spread, store
 from lagloop.support.checks import Floats
 
 
 @inline
-def _sum_tile(lanes: Lanes, packed: Packed, known: Floats, position: int, history: Floats, now: int, count: int, tile: Floats) -> None:
+def _sum_tile(
+    lanes: Lanes, packed: Packed, known: Floats, position: int, history: Floats, now: int, count: int, tile: Floats
+) -> None:
     """Add to `known` what the `count` newest values contribute to the fields of the next few steps.
 
     A value meets the next lag's weight one step later, so consecutive weights serve consecutive steps.
@@ -24,12 +38,28 @@ def _sum_tile(lanes: Lanes, packed: Packed, known: Floats, position: int, histor
         total = load_tile(known, panel * known.shape[1] + position * stride)
         at = layout[0, WEIGHTS_AT] + panel * layout[0, PANEL_SIZE]
         for lag in range(count - 1, -1, -1):
-            total = fma(load_tile(weights, at + lag * stride), spread(lanes, history, (now - 1 - lag) * len(lanes)), total)
+            total = fma(
+                load_tile(weights, at + lag * stride), spread(lanes, history, (now - 1 - lag) * len(lanes)), total
+            )
         store(tile, panel * TILE, total)
 
 
 @kernel
-def advance(lanes: Lanes, packed: Packed, nodes: Floats, tile: Floats, known: Floats, blocked: bool, history: Floats, start: int, stop: int, noisy: bool, bounds: Floats, fields: Floats, fields_from: int) -> None:
+def advance(
+    lanes: Lanes,
+    packed: Packed,
+    nodes: Floats,
+    tile: Floats,
+    known: Floats,
+    blocked: bool,
+    history: Floats,
+    start: int,
+    stop: int,
+    noisy: bool,
+    bounds: Floats,
+    fields: Floats,
+    fields_from: int,
+) -> None:
     """Fill rows `start` to `stop` of `history`, which hold the noise on entry if `noisy`.
 
     If `blocked`, `known` holds for each step what the biases and all rows before `start` add to the fields;

@@ -42,7 +42,10 @@ def _propagate(basis: Floats, gradients: Floats, first: int, steps: int) -> None
 
 @inline
 def _eliminate(vectors: Floats, pivots: Floats) -> float:
-    """Reduce each row of `vectors` by those before it and scale its largest entry to 1. Return the worst cancellation."""
+    """Reduce each row of `vectors` by those before it and scale its largest entry to 1.
+
+    Return the worst cancellation.
+    """
     size, worst = vectors.shape[1], 1.0
     for index in range(len(pivots)):
         before, at = 0.0, index * size
@@ -51,7 +54,11 @@ def _eliminate(vectors: Floats, pivots: Floats) -> float:
         for earlier in range(index):
             factor = -vectors[index, int(pivots[earlier, 1])]
             for entry in range(0, size, 4):
-                store(vectors, at + entry, fma(load(SINGLE, vectors, earlier * size + entry), factor, load(SINGLE, vectors, at + entry)))
+                store(
+                    vectors,
+                    at + entry,
+                    fma(load(SINGLE, vectors, earlier * size + entry), factor, load(SINGLE, vectors, at + entry)),
+                )
         largest = 0
         for entry in range(size):
             if abs(vectors[index, entry]) > abs(vectors[index, largest]):
@@ -66,7 +73,9 @@ def _eliminate(vectors: Floats, pivots: Floats) -> float:
 
 
 @kernel
-def grow_tangents(gradients: Floats, basis: Floats, vectors: Floats, pivots: Floats, growth: Floats, interval: int) -> int:
+def grow_tangents(
+    gradients: Floats, basis: Floats, vectors: Floats, pivots: Floats, growth: Floats, interval: int
+) -> int:
     """Carry `basis` along the rows of `gradients` (lag 1 first), adding each vector's log growth to `growth`.
 
     Return the interval between eliminations, which follows the spread of the growth rates. `vectors` and `pivots`

@@ -118,6 +118,7 @@ def _unwrapped(network: Network, problem: Problem, thorough: bool) -> Network:
                 break
     return with_parameters(network, np.linalg.lstsq(columns, best, rcond=1e-10)[0])
 
+
 def starts_for(network: Network, problem: Problem, thorough: bool, random: np.random.Generator) -> Iterator[Network]:
     if is_invertible(network):
         yield invert(network, problem)

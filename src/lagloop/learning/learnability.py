@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lagloop.dynamics.kalman import UNBOUNDED, Noise, innovation_cost
-from lagloop.learning.batch import FAILED, Sensitivity, descend, is_invertible, learn_batch, noise_level, sensitivity, typical_sizes
+from lagloop.learning.batch import (
+    FAILED,
+    Sensitivity,
+    descend,
+    is_invertible,
+    learn_batch,
+    noise_level,
+    sensitivity,
+    typical_sizes,
+)
 from lagloop.learning.least_squares import Problem
 from lagloop.learning.measures import overlap
 from lagloop.learning.training import batch_problem
@@ -63,7 +72,9 @@ def learnability(network: Network, series: ArrayLike, *, rng: Seed = 0) -> Learn
     values = finite_series(series, 3 * network.lags + 10)
     problem, folded, random = batch_problem(network, values), without_gains(network), generator(rng)
     with serial_blas():
-        best, *rivals = _rivals(folded, problem, random) if network.hidden else [learn_batch(folded, problem, 10, random)]
+        best, *rivals = (
+            _rivals(folded, problem, random) if network.hidden else [learn_batch(folded, problem, 10, random)]
+        )
         local = sensitivity(best, problem)
         determined = local.determined if network.hidden else _trusted(best, values, local)
     shares = local.determined if determined is None else determined
@@ -94,7 +105,7 @@ def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
     sizes, inputs = typical_sizes(fit), lagged(series, fit.lags)
     slopes = evaluate_fields(fit, first_fields(fit, inputs)).deltas[0]
     edge = 1.3 * local.noise**2 * np.sum(slopes**2) * np.mean(sizes**2) * (1 + np.sqrt(len(sizes) / len(slopes))) ** 2
-    above_noise = np.maximum(1 - edge / (local.strengths**2 + 1e-300), 0.0)
+    above_noise: Floats = np.maximum(1 - edge / (local.strengths**2 + 1e-300), 0.0)
     doubtful = (1 - above_noise) * local.determined
     if local.noise < 1e-9 * series.std():
         return local.determined * above_noise
@@ -115,7 +126,7 @@ def _predictability(residuals: Floats, slopes: Floats, series: Floats, lags: int
     """The z-score of what lags beyond the window explain of the residuals."""
     extra = max(min(lags, (len(residuals) - lags) // 5), 1)
     columns = np.column_stack([lagged(series, lags + extra) * slopes[extra:], residuals[extra:]])
-    squares = np.linalg.qr(columns, mode="r")[:, -1] ** 2 + 1e-300
+    squares = np.asarray(np.linalg.qr(columns, mode="r"))[:, -1] ** 2 + 1e-300
     freedom = len(columns) - lags - extra
     return float(np.log(squares[lags:-1].mean() / (squares[-1] / freedom)) / np.sqrt(2 / extra + 2 / freedom))
 
@@ -136,4 +147,7 @@ def _rivals(network: Network, problem: Problem, random: np.random.Generator) -> 
     # On exact data, fits crawl along narrow valleys, and how far they have come says little.
     good = max(_AS_GOOD * min(noises), min(0.01 * problem.targets.std(), 1e4 * min(noises)))
     close = [fit for fit, noise in zip(rivals, noises[1:]) if noise <= good]
-    return [(own, *rivals)[int(np.argmin(noises))], *(close or [descend(own, problem, anchor) for anchor in anchors[:3]])]
+    return [
+        (own, *rivals)[int(np.argmin(noises))],
+        *(close or [descend(own, problem, anchor) for anchor in anchors[:3]]),
+    ]

@@ -1,5 +1,7 @@
 """How close a student is to its teacher, and how well it predicts."""
 
+import itertools
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
@@ -41,7 +43,9 @@ def overlap(teacher: Network, student: Network) -> float:
         rows, order = linear_sum_assignment(signs * scores, maximize=True)
         found[layer] = signs[rows, order, None] * found[layer][order]
         found[layer + 1][:, :-1] = signs[rows, order] * found[layer + 1][:, order]
-    vectors = (np.concatenate([*layers, skip], axis=None) for layers, skip in ((wanted, wanted_skip), (found, found_skip)))
+    vectors = (
+        np.concatenate([*layers, skip], axis=None) for layers, skip in ((wanted, wanted_skip), (found, found_skip))
+    )
     return float(cosine(*vectors))
 
 
@@ -53,7 +57,7 @@ def cosine(one: Floats, others: Floats) -> Floats:
 
 def _scaled(network: Network, sizes: Floats) -> tuple[list[Floats], Floats]:
     """Each layer padded to `sizes`, with its biases as a last column; and the skip path."""
-    layers = [np.zeros((units, inputs + 1)) for inputs, units in zip(sizes, sizes[1:])]
+    layers = [np.zeros((units, inputs + 1)) for inputs, units in itertools.pairwise(sizes)]
     for layer, (padded, matrix) in enumerate(zip(layers, network.weights)):
         padded[: len(matrix), : matrix.shape[1]] = network.gains[layer] * matrix * np.sqrt(sizes[layer])
         padded[: len(matrix), -1] = network.biases[layer] if network.biases else 0.0

@@ -24,7 +24,10 @@ class Schedule(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    """How one student fared. `parameters` has a row, with gains folded in, for each of the `times`, or only the last."""
+    """How one student fared.
+
+    `parameters` has a row, with gains folded in, for each of the `times`, or only the last.
+    """
 
     stopped: bool
     times: Integers
@@ -32,7 +35,9 @@ class Lesson(NamedTuple):
     parameters: Floats
 
 
-def learn_online(students: Sequence[Network], series: Sequence[Floats], schedule: Schedule, traced: bool) -> list[Lesson]:
+def learn_online(
+    students: Sequence[Network], series: Sequence[Floats], schedule: Schedule, traced: bool
+) -> list[Lesson]:
     """Train students of one kind, each on its own of the equally long `series`."""
     group = _Group(students, schedule)
     lags, count = students[0].lags, len(students)

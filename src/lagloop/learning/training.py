@@ -14,7 +14,17 @@ from lagloop.network.derivatives import lagged
 from lagloop.network.network import Network, as_networks
 from lagloop.network.packing import bundles_of
 from lagloop.network.parameters import parameter_gains, parameters_of, with_parameters, without_gains
-from lagloop.support.checks import Floats, Integers, Seed, affordable, choice, finite_series, generator, number, whole_number
+from lagloop.support.checks import (
+    Floats,
+    Integers,
+    Seed,
+    affordable,
+    choice,
+    finite_series,
+    generator,
+    number,
+    whole_number,
+)
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record
 from lagloop.support.threads import map_threads, serial_blas
@@ -137,17 +147,35 @@ def _pairs(students: list[Network], series: Any, teacher: Any) -> list[_Pair]:
     rows = [finite_series(row, students[0].lags + 1) for row in (series if several else [series])]
     teachers: list[Any] = [None] if teacher is None else as_networks(teacher)
     if not {len(rows), len(teachers)} <= {1, len(students)}:
-        raise InputError(f"Give one series and teacher, or one per student ({len(students)}), not {max(len(rows), len(teachers))}.")
+        raise InputError(
+            f"Give one series and teacher, or one per student ({len(students)}), not {max(len(rows), len(teachers))}."
+        )
     if any(0.0 in student.gains for student in students):
         raise InputError("A student's gains must not be zero; to start from zero, give it zero weights.")
     return list(map(_Pair, students, rows * (len(students) // len(rows)), teachers * (len(students) // len(teachers))))
 
 
-def _gradient(pairs: list[_Pair], threads: int | None, rate: float = 2.0, target: float = 0.008, window: int = 0, passes: int = 1, **_: Any) -> list[Training]:
+def _gradient(
+    pairs: list[_Pair],
+    threads: int | None,
+    rate: float = 2.0,
+    target: float = 0.008,
+    window: int = 0,
+    passes: int = 1,
+    **_: Any,
+) -> list[Training]:
     return _online(pairs, threads, lambda rows: Schedule(rate, target, window or pairs[0].student.lags, passes, False))
 
 
-def _perceptron(pairs: list[_Pair], threads: int | None, rate: float = 1.0, target: float = 0.0, window: int = 0, passes: int = 10_000, **_: Any) -> list[Training]:
+def _perceptron(
+    pairs: list[_Pair],
+    threads: int | None,
+    rate: float = 1.0,
+    target: float = 0.0,
+    window: int = 0,
+    passes: int = 10_000,
+    **_: Any,
+) -> list[Training]:
     for student, series, _teacher in pairs:
         if student.activation != ("sign",) or student.skip is not None or (np.abs(series[student.lags :]) != 1).any():
             raise InputError("The perceptron rule needs a sign perceptron, and a series of +1 and -1.")
@@ -156,17 +184,29 @@ def _perceptron(pairs: list[_Pair], threads: int | None, rate: float = 1.0, targ
 
 def _online(pairs: list[_Pair], threads: int | None, schedule: Callable[[int], Schedule]) -> list[Training]:
     students = [pair.student for pair in pairs]
-    together = len(pairs) > 3 and len({len(pair.series) for pair in pairs}) == 1 and len(parameters_of(students[0])) <= _MOST_BUNDLED
+    together = (
+        len(pairs) > 3
+        and len({len(pair.series) for pair in pairs}) == 1
+        and len(parameters_of(students[0])) <= _MOST_BUNDLED
+    )
     groups = bundles_of(students) if together else [[index] for index in range(len(pairs))]
 
     def run(group: list[int]) -> list[Training]:
         members = [pairs[index] for index in group]
         rows = len(members[0].series) - students[0].lags
-        folded = [without_gains(pair.student) if "sign" in pair.student.activation else pair.student for pair in members]
-        lessons = learn_online(folded, [pair.series for pair in members], schedule(rows), members[0].teacher is not None)
+        folded = [
+            without_gains(pair.student) if "sign" in pair.student.activation else pair.student for pair in members
+        ]
+        lessons = learn_online(
+            folded, [pair.series for pair in members], schedule(rows), members[0].teacher is not None
+        )
         return list(map(_online_result, members, lessons))
 
-    results = {index: result for group, done in zip(groups, map_threads(run, groups, threads)) for index, result in zip(group, done)}
+    results = {
+        index: result
+        for group, done in zip(groups, map_threads(run, groups, threads))
+        for index, result in zip(group, done)
+    }
     return [results[index] for index in range(len(pairs))]
 
 
@@ -203,11 +243,12 @@ def _batch(pairs: list[_Pair], threads: int | None, restarts: int, rng: Seed = N
         status = "solved" if rank == len(strengths) else "ill-conditioned"
         status = "failed" if noise**2 > FAILED * np.mean(problem.targets**2) else status
         ends = student, with_parameters(student, parameters_of(fitted) / parameter_gains(student))
-        curves = [[one_step_error(end, series) for end in ends]]
-        curves += [] if teacher is None else [[overlap(teacher, end) for end in ends], list(map(length, ends))]
+        errors = np.array([one_step_error(end, series) for end in ends])
+        overlaps = None if teacher is None else np.array([overlap(teacher, end) for end in ends])
+        lengths = None if teacher is None else np.array(list(map(length, ends)))
         condition = float(strengths[0] / strengths[-1]) if strengths[-1] else np.inf
         rows = len(problem.targets)
-        return Training(ends[1], status, rows, np.array([0, rows]), *np.array(curves), condition=condition, rank=rank)
+        return Training(ends[1], status, rows, np.array([0, rows]), errors, overlaps, lengths, condition, rank)
 
     with serial_blas():
         return map_threads(run, zip(pairs, generator(rng).spawn(len(pairs))), threads)

@@ -35,7 +35,9 @@ def write_archive(path: str | os.PathLike[str], kind: str, content: dict[str, An
                 np.save(member, value, allow_pickle=False)
             return {"array": name}
 
-        document = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, "content": content}, default=set_aside, indent=1)
+        document = json.dumps(
+            {"format_version": FORMAT_VERSION, "kind": kind, "content": content}, default=set_aside, indent=1
+        )
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), document)
 
 
@@ -48,7 +50,11 @@ def read_archive(path: str | os.PathLike[str], builders: Mapping[str, Callable[.
 
             def take_back(entry: dict[str, Any]) -> Any:
                 # Reading the whole member first verifies its checksum.
-                return np.load(io.BytesIO(archive.read(entry["array"])), allow_pickle=False) if entry.keys() == {"array"} else entry
+                return (
+                    np.load(io.BytesIO(archive.read(entry["array"])), allow_pickle=False)
+                    if entry.keys() == {"array"}
+                    else entry
+                )
 
             text = archive.read(_DOCUMENT)
             if (version := json.loads(text)["format_version"]) <= FORMAT_VERSION:

@@ -185,7 +185,9 @@ def _row(given: Any, length: int, name: str, per: str) -> Floats:
 
 def _biases(biases: Any, matrices: tuple[Floats, ...]) -> tuple[Floats, ...]:
     rows = []
-    for layer, given in enumerate(_per_layer(list(biases) if np.iterable(biases) else [biases], len(matrices), "biases")):
+    for layer, given in enumerate(
+        _per_layer(list(biases) if np.iterable(biases) else [biases], len(matrices), "biases")
+    ):
         units = len(matrices[layer])
         row = [0.0 if given is None else given] * units if given is None or np.isscalar(given) else given
         rows.append(_row(row, units, f"The bias of layer {layer}", "unit"))

@@ -35,13 +35,15 @@ def with_parameters(network: Network, parameters: Floats) -> Network:
     return network.replace(weights=weights, biases=biases, skip=skip)
 
 
-def parameter_jacobian(network: Network, inputs: Floats, *, from_layer: int = 0, spare: int = 0) -> tuple[Floats, Floats]:
+def parameter_jacobian(
+    network: Network, inputs: Floats, *, from_layer: int = 0, spare: int = 0
+) -> tuple[Floats, Floats]:
     """The outputs, and their derivatives by the parameters of `from_layer` and later, a row per input.
 
     At least `spare` columns of zeros follow, up to a whole number of tiles, as the filter needs.
     """
     outputs, values, deltas = evaluate_fields(network, first_fields(network, inputs))
-    count = np.count_nonzero(parameter_layers(network) >= from_layer)
+    count = int(np.count_nonzero(parameter_layers(network) >= from_layer))
     jacobian = aligned_zeros(len(inputs), -(-(count + spare) // TILE) * TILE)
     at = 0
     for layer in range(from_layer, len(network.weights)):

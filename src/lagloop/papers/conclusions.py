@@ -37,7 +37,11 @@ def dimension() -> Drawn:
     by_first, by_second, by_gain = (table["dimension"].tolist() for table in tables.values())
     holds = by_first == varied["first"] and set(by_second) == {3} and by_gain == sorted(by_gain)
     text = "(a) The dimension is set by the first layer's width and grows with the gain: sparse spectra"
-    return Drawn(picture, pd.concat(tables.values()), [claim(text, f"by M {by_first}, by P {by_second}, by gain {by_gain}", holds)])
+    return Drawn(
+        picture,
+        pd.concat(tables.values()),
+        [claim(text, f"by M {by_first}, by P {by_second}, by gain {by_gain}", holds)],
+    )
 
 
 @figure("generation-counterexamples")
@@ -49,11 +53,19 @@ def counterexamples() -> Drawn:
     claims = []
     for activation, ax in zip(("tanh", "sin"), axes):
         dimensions, widths = found["dimension"].sel(activation=activation).values, found["hidden"].values[:, None]
-        prepared(ax, "First-layer width M", "Dimension").plot(widths + np.linspace(-0.25, 0.25, 32), dimensions, "o", color=color(0), markersize=3.5)
+        prepared(ax, "First-layer width M", "Dimension").plot(
+            widths + np.linspace(-0.25, 0.25, 32), dimensions, "o", color=color(0), markersize=3.5
+        )
         ax.hlines(widths, widths - 0.35, widths + 0.35, color=color(1), label="The paper's bound")
         ax.set(title=activation, xticks=widths.ravel())
         within = (dimensions <= widths)[np.isfinite(dimensions)]
-        claims.append(claim(f"(a) The dimension is at most M: random {activation} networks", f"largest {np.nanmax(dimensions):.1f}", within))
+        claims.append(
+            claim(
+                f"(a) The dimension is at most M: random {activation} networks",
+                f"largest {np.nanmax(dimensions):.1f}",
+                within,
+            )
+        )
     axes[0].legend(frameon=False)
     return Drawn(picture, table_of(found), claims)
 
@@ -63,18 +75,32 @@ def waveform() -> Drawn:
     """The solution mirrors the architecture (eq. 20): a 1000:3:2:1 network run from its solved state."""
     network = ll.build_network(TWO_LAYERS | {"gains": 0.13})
     state, shown = ll.theory.solve(network)[0], np.arange(100_000, 100_080)
-    simulated = ll.generate(network, len(shown), start=state.waveform(np.arange(-network.lags, 0)), transient=shown[0]).series
+    simulated = ll.generate(
+        network, len(shown), start=state.waveform(np.arange(-network.lags, 0)), transient=shown[0]
+    ).series
     picture, (ax,) = panels(size=(7.5, 3.6))
     prepared(ax, "Step", "Output").plot(shown, state.waveform(shown), color=color(0), label="Theory")
     ax.plot(shown, simulated, "o", color=color(1), markersize=3.5, label="Simulation")
     ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     miss = np.abs(simulated - state.waveform(shown)).max()
     numbers = {"step": shown, "theory": state.waveform(shown), "simulated": simulated}
-    return Drawn(picture, numbers, [claim("(b) The solution mirrors the architecture, given phases", f"off by {miss:.0e} after 100 windows", miss < 1e-4)])
+    return Drawn(
+        picture,
+        numbers,
+        [
+            claim(
+                "(b) The solution mirrors the architecture, given phases",
+                f"off by {miss:.0e} after 100 windows",
+                miss < 1e-4,
+            )
+        ],
+    )
 
 
 def _critical_gain(lags: int, depth: int) -> dict[str, float]:
-    return {"gain": ll.theory.onset(ll.build_network({"lags": lags, "wavenumbers": [7], "layers": [[[1.0]]] * depth})).gain}
+    return {
+        "gain": ll.theory.onset(ll.build_network({"lags": lags, "wavenumbers": [7], "layers": [[[1.0]]] * depth})).gain
+    }
 
 
 @figure("generation-depth")
@@ -84,10 +110,22 @@ def depth_law() -> Drawn:
     picture, (ax,) = panels(size=(6.0, 4.2))
     slopes = np.polyfit(np.log(found["lags"]), np.log(found["gain"].values.T), 1)[0]
     for depth, gains in enumerate(found["gain"].values):
-        prepared(ax, "N", "Critical gain").loglog(found["lags"], gains, "o-", color=color(depth), label=f"{depth} hidden: slope {slopes[depth]:.3f}")
+        prepared(ax, "N", "Critical gain").loglog(
+            found["lags"], gains, "o-", color=color(depth), label=f"{depth} hidden: slope {slopes[depth]:.3f}"
+        )
     ax.legend(frameon=False)
     measured = "slopes " + ", ".join(f"{slope:.4f}" for slope in slopes)
-    return Drawn(picture, table_of(found), [claim("(c) The critical gain falls as N^(-1/(hidden layers + 1))", measured, np.allclose(slopes, -1 / np.arange(1, 5)))])
+    return Drawn(
+        picture,
+        table_of(found),
+        [
+            claim(
+                "(c) The critical gain falls as N^(-1/(hidden layers + 1))",
+                measured,
+                np.allclose(slopes, -1 / np.arange(1, 5)),
+            )
+        ],
+    )
 
 
 @figure("generation-independence")
@@ -98,11 +136,17 @@ def independence() -> Drawn:
     amplitudes = found["amplitude"].values
     picture, (ax,) = panels(size=(6.0, 4.2))
     for unit, column in enumerate(amplitudes.T):
-        prepared(ax, "Output gain", "Amplitude of the field").plot(found["output_gain"], column, "o-", markersize=4, color=color(unit), label=f"Unit {unit + 1}")
+        prepared(ax, "Output gain", "Amplitude of the field").plot(
+            found["output_gain"], column, "o-", markersize=4, color=color(unit), label=f"Unit {unit + 1}"
+        )
     ax.legend(frameon=False)
     running = amplitudes.min(axis=1) > 0.05
     measured = f"all three run up to an output gain of {float(found['output_gain'][running].max()):.2f}"
-    return Drawn(picture, table_of(found), [claim("(d) Units with separate spectra are independent oscillators", measured, running)])
+    return Drawn(
+        picture,
+        table_of(found),
+        [claim("(d) Units with separate spectra are independent oscillators", measured, running)],
+    )
 
 
 @figure("generation-locking")
@@ -115,4 +159,8 @@ def locking() -> Drawn:
     locked_above, two_below = ll.theory.locking_edges(ratio=2)
     measured = f"on the diagonal, locked above D = {locked_above:.3f} and two modes below {two_below:.3f}"
     holds = {"locked", "two modes", "coexisting"} == set(found.values.ravel())
-    return Drawn(picture, found.to_dataframe().reset_index(), [claim("(e) Overlapping spectra lock, keep both modes, or can do either", measured, holds)])
+    return Drawn(
+        picture,
+        found.to_dataframe().reset_index(),
+        [claim("(e) Overlapping spectra lock, keep both modes, or can do either", measured, holds)],
+    )

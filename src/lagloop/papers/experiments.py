@@ -13,14 +13,21 @@ from lagloop.plot.style import FAINT, color, panels, prepared
 def _inversion(gain: str, lags: int, seed: int) -> dict[str, float]:
     rule = ll.random_network(lags, gains=GAIN, zero_sum=True, rng=seed)
     rule = ll.theory.with_gain(rule, 1.1 * ll.theory.onset(rule).gain) if gain == "near onset" else rule
-    done = ll.train(student(seed, "tanh", lags), ll.generate(rule, 5 * lags, transient=3_000 * lags).series, rule="batch")
-    return {"digits_lost": float(np.log10(min(done.condition or np.inf, 1e18))), "overlap": ll.overlap(rule, done.network)}
+    done = ll.train(
+        student(seed, "tanh", lags), ll.generate(rule, 5 * lags, transient=3_000 * lags).series, rule="batch"
+    )
+    return {
+        "digits_lost": float(np.log10(min(done.condition or np.inf, 1e18))),
+        "overlap": ll.overlap(rule, done.network),
+    }
 
 
 @figure("learning-conditioning")
 def conditioning() -> Drawn:
     """Batch learning of a tanh perceptron by inversion, in float64."""
-    found = ll.sweep(_inversion, {"gain": ["near onset", "gain 2.5"], "lags": [10, 20, 35, 50, 100, 200], "seed": range(32)})
+    found = ll.sweep(
+        _inversion, {"gain": ["near onset", "gain 2.5"], "lags": [10, 20, 35, 50, 100, 200], "seed": range(32)}
+    )
     picture, axes = panels(2)
     for name, label, ax in zip(("digits_lost", "overlap"), ("log10 of the condition number", "Overlap R"), axes):
         for gain, rows in zip(found["gain"].values, found[name].values):
@@ -45,23 +52,50 @@ def learning_time() -> Drawn:
     axes[0].set(yscale="log")
     medians = found["examples_per_lag"].sel(activation="sin").median("seed").values
     measured = "median " + ", ".join(f"{median:.1f}" for median in medians) + " N"
-    return Drawn(picture, table_of(found), [claim("Beyond the paper: a chaotic teacher takes a time proportional to N", measured, np.ptp(medians) < 0.25 * medians.min())])
+    return Drawn(
+        picture,
+        table_of(found),
+        [
+            claim(
+                "Beyond the paper: a chaotic teacher takes a time proportional to N",
+                measured,
+                np.ptp(medians) < 0.25 * medians.min(),
+            )
+        ],
+    )
 
 
 @figure("learning-dimension")
 def exponent_and_dimension() -> Drawn:
     """The largest exponent and the Kaplan-Yorke dimension of sin perceptrons, at gains from 1.8 to 4."""
     grid = {"lags": [25, 50, 100], "gains": [1.8, 2, 2.25, 2.5, 3, 3.5, 4], "seed": range(16)}
-    found = ll.sweep_networks({"activation": "sin"}, grid, measure="exponents", count=100, steps=10_000, transient=20_000).drop_vars("exponents")
+    found = ll.sweep_networks(
+        {"activation": "sin"}, grid, measure="exponents", count=100, steps=10_000, transient=20_000
+    ).drop_vars("exponents")
     rates, shares = (found["largest_exponent"] * found["lags"]).values, (found["kaplan_yorke"] / found["lags"]).values
     picture, (ax,) = panels(size=(6.0, 4.2))
     for lags, rate, share in zip(grid["lags"], rates, shares):  # type: ignore[call-overload]
-        ll.plot.quartiles(np.median(rate, axis=1), share, label=f"N = {lags}", ax=prepared(ax, "N \u00d7 largest exponent", "Dimension / N"))
+        ll.plot.quartiles(
+            np.median(rate, axis=1),
+            share,
+            label=f"N = {lags}",
+            ax=prepared(ax, "N \u00d7 largest exponent", "Dimension / N"),
+        )
     along = np.linspace(0, 3.5, 50)
     ax.plot(along, 1 - np.exp(-0.7 * along), "--", color=FAINT, label="1 \u2212 exp(\u22120.7 N\u03bb)")
     ax.legend(frameon=False)
     misses = np.abs(np.median(shares - 1 + np.exp(-0.7 * rates), axis=2))
-    return Drawn(picture, table_of(found), [claim("Beyond the paper: D/N is within 0.1 of 1 - exp(-0.7 N exponent)", f"medians off by {spread(misses)}", misses < 0.1)])
+    return Drawn(
+        picture,
+        table_of(found),
+        [
+            claim(
+                "Beyond the paper: D/N is within 0.1 of 1 - exp(-0.7 N exponent)",
+                f"medians off by {spread(misses)}",
+                misses < 0.1,
+            )
+        ],
+    )
 
 
 def _horizon(error: float, seed: int) -> dict[str, float]:
@@ -73,7 +107,10 @@ def _horizon(error: float, seed: int) -> dict[str, float]:
     lost = np.abs(ll.generate(done.network, ahead, start=stretches[:, :LAGS]).series - stretches[:, LAGS:]) > tolerance
     steps = np.median(np.where(lost.any(axis=1), lost.argmax(axis=1), ahead))
     exponent = ll.lyapunov(rule, count=1, steps=25_000, transient=10_000).exponents[0]
-    return {"log_ratio": np.log(tolerance / ll.one_step_error(done.network, series[-100 * LAGS :])), "lyapunov_times": steps * exponent}
+    return {
+        "log_ratio": np.log(tolerance / ll.one_step_error(done.network, series[-100 * LAGS :])),
+        "lyapunov_times": steps * exponent,
+    }
 
 
 @figure("learning-horizon")
@@ -82,11 +119,26 @@ def horizon() -> Drawn:
     found = ll.sweep(_horizon, {"error": [8e-3, 1e-3, 1e-4, 1e-6, 1e-8], "seed": range(32)})
     x = found["log_ratio"].median("seed").values
     picture, (ax,) = panels(size=(6.0, 4.2))
-    ll.plot.quartiles(x, found["lyapunov_times"].values, label="Measured", ax=prepared(ax, "ln(tolerance / error)", "Horizon \u00d7 largest exponent"))
+    ll.plot.quartiles(
+        x,
+        found["lyapunov_times"].values,
+        label="Measured",
+        ax=prepared(ax, "ln(tolerance / error)", "Horizon \u00d7 largest exponent"),
+    )
     ax.plot(x, x, "--", color=FAINT, label="ln(tolerance / error)")
     ax.legend(frameon=False)
     slope, offset = np.polyfit(x, found["lyapunov_times"].median("seed").values, 1)
-    return Drawn(picture, table_of(found), [claim("Beyond the paper: the horizon grows as ln(tolerance/error)/exponent", f"slope {slope:.2f}, offset {offset:.1f}", abs(slope - 1) < 0.1)])
+    return Drawn(
+        picture,
+        table_of(found),
+        [
+            claim(
+                "Beyond the paper: the horizon grows as ln(tolerance/error)/exponent",
+                f"slope {slope:.2f}, offset {offset:.1f}",
+                abs(slope - 1) < 0.1,
+            )
+        ],
+    )
 
 
 _SOURCES = ("On the attractor", "With the transient", "Noise fed back")
@@ -94,7 +146,14 @@ _SOURCES = ("On the attractor", "With the transient", "Noise fed back")
 
 def _probed(source: str, noise: float, seed: int) -> dict[str, Any]:
     fed_back, transient = noise * (source == _SOURCES[2]), 500 * LAGS * (source != _SOURCES[1])
-    (lesson,) = ll.teach([teacher(seed, "tanh")], rule="batch", transient=transient, noise=fed_back, observation_noise=noise - fed_back, rng=seed)
+    (lesson,) = ll.teach(
+        [teacher(seed, "tanh")],
+        rule="batch",
+        transient=transient,
+        noise=fed_back,
+        observation_noise=noise - fed_back,
+        rng=seed,
+    )
     return {"overlap": lesson.training.overlaps[-1]}  # type: ignore[index]
 
 
@@ -105,10 +164,19 @@ def noise_and_transient() -> Drawn:
     picture, (ax,) = panels(size=(6.0, 4.2))
     labels = ("Observation noise", "Observation noise, transient included", "Noise that is fed back")
     for label, rows in zip(labels, found["overlap"].values):
-        ll.plot.quartiles(found["noise"], rows, label=label, ax=prepared(ax, "Standard deviation of the noise", "Overlap R"))
+        ll.plot.quartiles(
+            found["noise"], rows, label=label, ax=prepared(ax, "Standard deviation of the noise", "Overlap R")
+        )
     ax.set(xscale="log", ylim=(0, 1.02))
     ax.legend(frameon=False, loc="lower left", labelcolor=[color(index) for index in range(3)])
     rows = found["overlap"].sel(noise=0.01).values
-    texts = ("observation noise hides the rule (R < 0.8)", "the transient reveals it (R > 0.8)", "noise that is fed back reveals it (R > 0.8)")
-    claims = [claim(f"Beyond the paper: {text}", f"R {spread(row)} at noise 0.01", (row > 0.8) == bool(index)) for index, (text, row) in enumerate(zip(texts, rows))]
+    texts = (
+        "observation noise hides the rule (R < 0.8)",
+        "the transient reveals it (R > 0.8)",
+        "noise that is fed back reveals it (R > 0.8)",
+    )
+    claims = [
+        claim(f"Beyond the paper: {text}", f"R {spread(row)} at noise 0.01", (row > 0.8) == bool(index))
+        for index, (text, row) in enumerate(zip(texts, rows))
+    ]
     return Drawn(picture, table_of(found), claims)

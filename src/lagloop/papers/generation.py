@@ -10,8 +10,17 @@ from lagloop.plot.style import panels
 
 # The paper gives no wavenumbers for Figs. 3-6. These have no resonance below orders 8 and 16.
 ONE_LAYER: dict[str, Any] = {"lags": 100, "wavenumbers": [17, 19, 29], "layers": [[[1, 0.95, 0.9]]]}
-TWO_LAYERS: dict[str, Any] = {"lags": 1_000, "wavenumbers": [37, 113, 449], "layers": [[[1, 1, 1], [1, 0.9, 0.8]], [[1, 1]]]}
-THREE_OSCILLATORS: dict[str, Any] = {"lags": 500, "wavenumbers": [31, 117, 231], "amplitudes": [1, 0.9, 0.8], "phases": [0.1 / 2**0.5, 0.05 / 2**0.5, 0.01 / 2**0.5]}
+TWO_LAYERS: dict[str, Any] = {
+    "lags": 1_000,
+    "wavenumbers": [37, 113, 449],
+    "layers": [[[1, 1, 1], [1, 0.9, 0.8]], [[1, 1]]],
+}
+THREE_OSCILLATORS: dict[str, Any] = {
+    "lags": 500,
+    "wavenumbers": [31, 117, 231],
+    "amplitudes": [1, 0.9, 0.8],
+    "phases": [0.1 / 2**0.5, 0.05 / 2**0.5, 0.01 / 2**0.5],
+}
 
 
 def shared_modes(amplitudes: list[list[float]]) -> dict[str, Any]:
@@ -45,17 +54,33 @@ def _amplitudes(description: dict[str, Any], highest: float) -> Drawn:
     simulated = ll.sweep_networks(description, {"gains": gains}, transient=1_500 * network.lags)["amplitude"].values
     along = np.concatenate([gains, np.outer(onsets, [0.9999, 1.003]).ravel()])
     branches = ll.theory.branches(network, along, resonances=False)
-    stable = {gain: np.linalg.norm(row, axis=1) for branch in branches for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable])}
+    stable = {
+        gain: np.linalg.norm(row, axis=1)
+        for branch in branches
+        for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable])
+    }
     solved = np.array([stable[gain] for gain in gains])
     picture, (ax,) = panels(size=(6.0, 4.2))
     ll.plot.bifurcation(branches, simulated=(gains, simulated), ax=ax)
     miss = np.abs(simulated - solved).max() / solved.max()
-    claims = [claim("Simulated amplitudes follow the theory", f"worst difference {miss:.2%} of the largest", miss < 0.02)]
+    claims = [
+        claim("Simulated amplitudes follow the theory", f"worst difference {miss:.2%} of the largest", miss < 0.02)
+    ]
     if np.ptp(onsets) > 1e-3 * onsets[0]:
         printed = np.array([found.gain for found in ll.theory.closed_form_onsets(network)])
         delays = ", ".join(f"{delay:.2%}" for delay in np.abs(onsets / printed - 1))
-        claims.append(claim("Each unit starts at its own gain (eqs. 16, 25)", f"later by {delays}", np.abs(onsets / printed - 1).max() < 0.01))
-    columns = {f"{name} {unit + 1}": column for name, table in (("simulated", simulated), ("theory", solved)) for unit, column in enumerate(table.T)}
+        claims.append(
+            claim(
+                "Each unit starts at its own gain (eqs. 16, 25)",
+                f"later by {delays}",
+                np.abs(onsets / printed - 1).max() < 0.01,
+            )
+        )
+    columns = {
+        f"{name} {unit + 1}": column
+        for name, table in (("simulated", simulated), ("theory", solved))
+        for unit, column in enumerate(table.T)
+    }
     return Drawn(picture, {"gain": gains} | columns, claims)
 
 
@@ -94,11 +119,17 @@ def three_oscillators() -> Drawn:
     units, found = np.tanh(_settled(network, 20_000).fields), ll.attractor(network)
     picture, axes = panels(3, size=(3.5, 3.6))
     for unit, ax in enumerate(axes):
-        ll.plot.return_map(units[:, unit], ax=ax).set(title=f"Unit {unit + 1}", xlabel="\u03c3(t)", ylabel="\u03c3(t + 1)")
+        ll.plot.return_map(units[:, unit], ax=ax).set(
+            title=f"Unit {unit + 1}", xlabel="\u03c3(t)", ylabel="\u03c3(t + 1)"
+        )
     dimensions = [unit.dimension for unit in found.units]
     claims = [
         claim("The output has dimension 3", f"dimension {found.dimension}", found.dimension == 3),
-        claim("Each hidden unit has dimension 1", f"{dimensions}, as a near resonance modulates unit 2", np.equal(dimensions, 1)),
+        claim(
+            "Each hidden unit has dimension 1",
+            f"{dimensions}, as a near resonance modulates unit 2",
+            [one == 1 for one in dimensions],
+        ),
     ]
     return Drawn(picture, {f"unit {unit + 1}": column[:2_000] for unit, column in enumerate(units.T)}, claims)
 
@@ -119,7 +150,11 @@ def three_lines() -> Drawn:
     series = _settled(network, 2**17).series
     lines = np.sort(ll.frequencies(series).frequencies[:3]) * network.lags
     miss = np.abs(lines - np.subtract(THREE_OSCILLATORS["wavenumbers"], THREE_OSCILLATORS["phases"])).max()
-    return _spectra(network, series[:16_000], [claim("The main lines lie at K - phi (eq. 35)", ", ".join(f"{line:.3f}" for line in lines), miss < 0.01)])
+    return _spectra(
+        network,
+        series[:16_000],
+        [claim("The main lines lie at K - phi (eq. 35)", ", ".join(f"{line:.3f}" for line in lines), miss < 0.01)],
+    )
 
 
 def _overlapping(overlap: float, expected: int, text: str) -> Drawn:
@@ -127,7 +162,9 @@ def _overlapping(overlap: float, expected: int, text: str) -> Drawn:
     fields = _settled(network, 16 * network.lags).fields
     lines = ll.frequencies(fields[:, 0]).amplitudes
     count = int(np.count_nonzero(lines > 0.01 * lines[0]))
-    return _spectra(network, fields, [claim(text, f"main lines: {count}; theory: {ll.theory.locking(network)}", count == expected)])
+    return _spectra(
+        network, fields, [claim(text, f"main lines: {count}; theory: {ll.theory.locking(network)}", count == expected)]
+    )
 
 
 @figure("generation-9")
@@ -141,7 +178,9 @@ def unlocked() -> Drawn:
     """Spectra of the fields of a 512:2:1 network with D1 = D2 = 0.3."""
     drawn = _overlapping(0.3, 2, "At D = 0.3 both wavenumbers run, with equal gains")
     other = ll.theory.locking(ll.theory.overlapping_network(0.3, 0.3, vary="first"))
-    drawn.claims.append(claim("The same with an output gain of 1, as the text has it", f"theory: {other}", other == "two modes"))
+    drawn.claims.append(
+        claim("The same with an output gain of 1, as the text has it", f"theory: {other}", other == "two modes")
+    )
     return drawn
 
 
@@ -151,7 +190,17 @@ def _with_phases(amplitudes: list[list[float]], vary: str, expected: int) -> Dra
     dimensions = [unit.dimension for unit in found.units]
     gains = "equal gains" if vary == "all" else "an output gain of 1"
     fields = ll.generate(network, 16_000, start=found.window, fields=True).fields
-    return _spectra(network, fields, [claim(f"Both units have dimension {expected}, with {gains}", f"dimensions {dimensions}", dimensions == [expected] * 2)])
+    return _spectra(
+        network,
+        fields,
+        [
+            claim(
+                f"Both units have dimension {expected}, with {gains}",
+                f"dimensions {dimensions}",
+                dimensions == [expected] * 2,
+            )
+        ],
+    )
 
 
 @figure("generation-11")

@@ -27,8 +27,14 @@ def _bit_overlap(lags: int, seed: int) -> dict[str, Any]:
     if found.period is None:
         return {"overlap": None, "period": None, "perfect": None}
     bits = ll.generate(rule, lags + found.period, start=found.window).series
-    done = ll.train(ll.Network(np.zeros(lags), activation="sign"), bits, rule="perceptron", passes=1 + 500_000 // found.period)
-    return {"overlap": ll.overlap(rule, done.network), "period": found.period, "perfect": done.status == "reached target"}
+    done = ll.train(
+        ll.Network(np.zeros(lags), activation="sign"), bits, rule="perceptron", passes=1 + 500_000 // found.period
+    )
+    return {
+        "overlap": ll.overlap(rule, done.network),
+        "period": found.period,
+        "perfect": done.status == "reached target",
+    }
 
 
 @figure("learning-1")
@@ -39,20 +45,35 @@ def bit_generators() -> Drawn:
     picture, (ax,) = panels(size=(6.0, 4.2))
     prepared(ax, "1 / \u221aN", "Overlap R").set(xlim=(0, 0.26), ylim=(0, 0.7))
     claims = []
-    for label, chosen in (("All cycles", overlaps), ("Cycles of at most 2N steps", overlaps.where(found["period"] <= 2 * found["lags"]))):
+    for label, chosen in (
+        ("All cycles", overlaps),
+        ("Cycles of at most 2N steps", overlaps.where(found["period"] <= 2 * found["lags"])),
+    ):
         ll.plot.quartiles(x, chosen.values, label=label, ax=ax)
         means = chosen.mean("seed").values
         # A power law that is as steep as sqrt(ln N / N) reaches zero; the mean over all cycles levels off.
         power = np.polyfit(np.log(x[2:] ** -2), np.log(means[2:]), 1)[0]
-        claims.append(claim(f"R goes to 0 as N grows: {label.lower()}", f"mean R {means[0]:.2f} to {means[-1]:.2f}, falling as N^{power:.2f}", power < -0.3))
+        claims.append(
+            claim(
+                f"R goes to 0 as N grows: {label.lower()}",
+                f"mean R {means[0]:.2f} to {means[-1]:.2f}, falling as N^{power:.2f}",
+                power < -0.3,
+            )
+        )
     return Drawn(picture, table_of(found), claims)
 
 
 @figure("learning-2")
 def return_maps() -> Drawn:
     """Return maps for the same weights: the teacher whose sin map fills the median share of the square."""
-    series = {kind: ll.generate([teacher(seed, kind) for seed in range(TEACHERS)], 20_000, transient=200 * LAGS).series for kind in KINDS}
-    filled = {kind: np.array([(np.histogram2d(row[:-1], row[1:], 40, [[-1, 1]] * 2)[0] > 0).mean() for row in rows]) for kind, rows in series.items()}
+    series = {
+        kind: ll.generate([teacher(seed, kind) for seed in range(TEACHERS)], 20_000, transient=200 * LAGS).series
+        for kind in KINDS
+    }
+    filled = {
+        kind: np.array([(np.histogram2d(row[:-1], row[1:], 40, [[-1, 1]] * 2)[0] > 0).mean() for row in rows])
+        for kind, rows in series.items()
+    }
     typical = np.argsort(filled["sin"])[TEACHERS // 2]
     picture, axes = panels(2, size=(4.0, 4.2))
     for kind, ax in zip(("tanh", "sin"), axes):
@@ -61,7 +82,9 @@ def return_maps() -> Drawn:
         claim("The tanh series lies on a curve", f"fills {spread(filled['tanh'])} of the square", filled["tanh"] < 0.2),
         claim("The sin series is chaotic, and fills the square", f"fills {spread(filled['sin'])}", filled["sin"] > 0.9),
     ]
-    return Drawn(picture, {"seed": range(TEACHERS)} | {f"{kind} share filled": shares for kind, shares in filled.items()}, claims)
+    return Drawn(
+        picture, {"seed": range(TEACHERS)} | {f"{kind} share filled": shares for kind, shares in filled.items()}, claims
+    )
 
 
 @functools.cache
@@ -73,7 +96,12 @@ def _curves(x: Any, name: str, samples: dict[str, Any], ax: Any) -> dict[str, An
     numbers = {name: x}
     for kind, rows in samples.items():
         ll.plot.quartiles(x, rows.T, label=KINDS[kind], ax=ax)
-        numbers |= dict(zip((f"{kind} {part}" for part in ("lower", "median", "upper")), np.quantile(rows, [0.25, 0.5, 0.75], axis=0)))
+        numbers |= dict(
+            zip(
+                (f"{kind} {part}" for part in ("lower", "median", "upper")),
+                np.quantile(rows, [0.25, 0.5, 0.75], axis=0),
+            )
+        )
     return numbers
 
 
@@ -81,7 +109,12 @@ def _curves(x: Any, name: str, samples: dict[str, Any], ax: Any) -> dict[str, An
 def overlaps() -> Drawn:
     """Overlap during online learning, N = 50, gain 2.5."""
     alphas = np.geomspace(0.1, 1_000, 60)
-    curves = {kind: np.array([np.interp(alphas, one.training.times / LAGS, one.training.overlaps) for one in _lessons(kind, 0.0)]) for kind in KINDS}
+    curves = {
+        kind: np.array(
+            [np.interp(alphas, one.training.times / LAGS, one.training.overlaps) for one in _lessons(kind, 0.0)]
+        )
+        for kind in KINDS
+    }
     picture, (ax,) = panels(size=(6.0, 4.2))
     numbers = _curves(alphas, "alpha", curves, prepared(ax, "Examples per lag, t / N", "Overlap R"))
     ax.set(xscale="log")
@@ -91,7 +124,11 @@ def overlaps() -> Drawn:
         claim("The chaotic teacher is learned (R > 0.99)", f"R {spread(final['sin'])}", final["sin"] > 0.99),
         claim("The quasiperiodic teacher is not (R < 0.7)", f"R {spread(final['tanh'])}", final["tanh"] < 0.7),
         claim("Its student stays nearly perpendicular (R < 0.2)", f"R {spread(final['tanh'])}", final["tanh"] < 0.2),
-        claim("Both reach the error 0.008 in about 25N steps", f"sin {spread(stops[0])}, tanh {spread(stops[1])}", (np.abs(stops - 25) <= 10).all(axis=0)),
+        claim(
+            "Both reach the error 0.008 in about 25N steps",
+            f"sin {spread(stops[0])}, tanh {spread(stops[1])}",
+            (np.abs(stops - 25) <= 10).all(axis=0),
+        ),
     ]
     return Drawn(picture, numbers, claims)
 
@@ -101,7 +138,12 @@ def predictions() -> Drawn:
     """Prediction error of the trained students."""
     errors = {kind: np.array([one.prediction_errors for one in _lessons(kind)]) for kind in KINDS}
     picture, (ax,) = panels(size=(6.0, 4.2))
-    numbers = _curves(np.arange(1, 25 * LAGS + 1) / LAGS, "steps ahead per lag", errors, prepared(ax, "Steps ahead per lag", "Prediction error"))
+    numbers = _curves(
+        np.arange(1, 25 * LAGS + 1) / LAGS,
+        "steps ahead per lag",
+        errors,
+        prepared(ax, "Steps ahead per lag", "Prediction error"),
+    )
     ax.set(yscale="log")
     last = {kind: rows[:, -1] for kind, rows in errors.items()}
     claims = [

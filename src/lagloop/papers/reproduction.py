@@ -28,13 +28,21 @@ def caption(name: str) -> str:
     return str(_REGISTERED[choice(name, "figure", FIGURES)].__doc__)
 
 
-def reproduce(figures: Sequence[str] = (), folder: str | os.PathLike[str] = "figures", *, announce: Callable[[str], None] | None = None) -> Any:
+def reproduce(
+    figures: Sequence[str] = (),
+    folder: str | os.PathLike[str] = "figures",
+    *,
+    announce: Callable[[str], None] | None = None,
+) -> Any:
     """Write each figure as PNG with its numbers as CSV, and return a pandas frame of claims, also in claims.csv.
 
     `figures` holds names from `FIGURES`, or the groups "generation" and "learning"; by default all. A bare number is a
     figure of the generation paper. `announce` is called with each name in turn.
     """
-    asked = [f"generation-{name}" if str(name).isdigit() else name for name in ([figures] if isinstance(figures, str) else figures)]
+    asked = [
+        f"generation-{name}" if str(name).isdigit() else name
+        for name in ([figures] if isinstance(figures, str) else figures)
+    ]
     wanted = {choice(name, "figure", ("generation", "learning", *FIGURES)) for name in asked}
     Path(folder).mkdir(parents=True, exist_ok=True)
     rows = []

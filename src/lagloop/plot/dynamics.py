@@ -31,7 +31,14 @@ def architecture(network: Network, *, ax: Axes | None = None) -> Axes:
             ax.text(places[-3], height, "\u22ef", ha="center", va="center", fontsize=14, color=INK)
             places = np.delete(places, -3)
         rows.append(places)
-        ax.scatter(places, np.full(len(places), height), s=230, c=color(height) if height else "white", edgecolors=INK, zorder=3)
+        ax.scatter(
+            places,
+            np.full(len(places), height),
+            s=230,
+            c=color(height) if height else "white",
+            edgecolors=INK,
+            zorder=3,
+        )
         name = network.activation[height - 1] if height else "window"
         ax.text(5.0, height, f"{name if isinstance(name, str) else 'custom'}, {size}", va="center", color=INK)
     for height, (below, above) in enumerate(itertools.pairwise(rows)):
@@ -59,7 +66,16 @@ def return_map(values: ArrayLike, *, lag: int = 1, joined: bool = False, ax: Axe
     points, lag = real_array(values, "The series")[-20_000:], whole_number(lag, "lag", 1)
     ax = prepared(ax, "s(t)", f"s(t + {lag})")
     size = float(np.clip(90 / np.sqrt(len(points) + 1), 1.0, 4.0))
-    ax.plot(points[:-lag], points[lag:], "-" if joined else ".", color=color(0), markersize=size, markeredgewidth=0, linewidth=0.4, rasterized=True)
+    ax.plot(
+        points[:-lag],
+        points[lag:],
+        "-" if joined else ".",
+        color=color(0),
+        markersize=size,
+        markeredgewidth=0,
+        linewidth=0.4,
+        rasterized=True,
+    )
     return ax
 
 
@@ -69,22 +85,38 @@ def spectrum(values: ArrayLike, *, per: int = 1, labels: Sequence[str] = (), ax:
     ax = prepared(ax, "Cycles per step" if per == 1 else f"Cycles per {per} steps", "Power")
     peak = found.power.max() or 1.0
     for index, power in enumerate(found.power.reshape(len(found.power), -1).T):
-        ax.semilogy(per * found.frequencies, np.maximum(power, 1e-13 * peak), color=color(index), linewidth=max(1.5 - 0.8 * index, 0.7) if found.power.ndim > 1 else 0.8)
+        ax.semilogy(
+            per * found.frequencies,
+            np.maximum(power, 1e-13 * peak),
+            color=color(index),
+            linewidth=max(1.5 - 0.8 * index, 0.7) if found.power.ndim > 1 else 0.8,
+        )
     ax.set(xlim=(0, per / 2), ylim=(max(1e-12 * peak, np.quantile(found.power, 0.01)), peak * (300 if labels else 5)))
     if labels:
         ax.legend(labels, frameon=False, ncols=len(labels), loc="upper right")
     return ax
 
 
-def bifurcation(branches: Sequence[Branch], *, simulated: tuple[ArrayLike, ArrayLike] | None = None, ax: Axes | None = None) -> Axes:
+def bifurcation(
+    branches: Sequence[Branch], *, simulated: tuple[ArrayLike, ArrayLike] | None = None, ax: Axes | None = None
+) -> Axes:
     """Each unit's amplitude against the gain: stable branches as lines, and `simulated` (gains, amplitudes) as dots."""
     ax = prepared(ax, "Gain", "Amplitude of the field")
-    stable = sorted((gain, np.linalg.norm(row, axis=1).tolist()) for branch in branches for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable]))
+    stable = sorted(
+        (gain, np.linalg.norm(row, axis=1).tolist())
+        for branch in branches
+        for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable])
+    )
     gains = [gain for gain, _ in stable]
     # Where only one state is stable at each gain, the branches join into one curve.
-    curves = [(gains, np.array([row for _, row in stable]))] if len(set(gains)) == len(gains) else [
-        (branch.gains.tolist(), np.where(branch.stable[:, None], np.linalg.norm(branch.amplitudes, axis=2), np.nan)) for branch in branches
-    ]
+    curves = (
+        [(gains, np.array([row for _, row in stable]))]
+        if len(set(gains)) == len(gains)
+        else [
+            (branch.gains.tolist(), np.where(branch.stable[:, None], np.linalg.norm(branch.amplitudes, axis=2), np.nan))
+            for branch in branches
+        ]
+    )
     for index, (along, amplitudes) in enumerate(curves):
         for unit, line in enumerate(amplitudes.T):
             ax.plot(along, line, color=color(unit), label=None if index else f"Unit {unit + 1}, theory")
@@ -101,6 +133,13 @@ def lyapunov_spectrum(found: Lyapunov | ArrayLike, *, ax: Axes | None = None) ->
     exponents: Any = found.exponents if isinstance(found, Lyapunov) else real_array(found, "The exponents")
     ax = prepared(ax, "Rank", "Lyapunov exponent (per step)")
     ax.axhline(0, color=FAINT, linewidth=0.8)
-    ax.errorbar(np.arange(1, len(exponents) + 1), np.where(np.isfinite(exponents), exponents, np.nan), getattr(found, "errors", None), fmt="o-", color=color(0), markersize=4)
+    ax.errorbar(
+        np.arange(1, len(exponents) + 1),
+        np.where(np.isfinite(exponents), exponents, np.nan),
+        getattr(found, "errors", None),
+        fmt="o-",
+        color=color(0),
+        markersize=4,
+    )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return ax

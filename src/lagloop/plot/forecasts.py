@@ -27,13 +27,29 @@ def forecast(made: Forecast, *, history: int | None = None, ax: Axes | None = No
     lead = [known[-1]] if shown and np.isfinite(known[-1]) else []
     future = times[shown - len(lead) :]
     ax.plot(future, np.append(lead, made.values), color=color(0), linewidth=1.6, label="Forecast")
-    ax.fill_between(future, np.append(lead, made.lower), np.append(lead, made.upper), color=color(0), alpha=0.18, linewidth=0, label=f"{100 * made.level:g}% band")
+    ax.fill_between(
+        future,
+        np.append(lead, made.lower),
+        np.append(lead, made.upper),
+        color=color(0),
+        alpha=0.18,
+        linewidth=0,
+        label=f"{100 * made.level:g}% band",
+    )
     if made.horizon:
-        ax.axvline(times[shown + made.horizon - 1], color=color(1), linestyle="--", linewidth=1.2, label="Trust horizon")
+        ax.axvline(
+            times[shown + made.horizon - 1], color=color(1), linestyle="--", linewidth=1.2, label="Trust horizon"
+        )
     if times.dtype.kind == "M":
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    ax.legend(frameon=False, ncols=4 if ax.figure.bbox_inches.width > 6 else 2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)  # type: ignore[union-attr]
+    ax.legend(
+        frameon=False,
+        ncols=4 if ax.figure.bbox.width > 6 * ax.figure.dpi else 2,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        borderaxespad=0,
+    )
     return ax
 
 
@@ -42,7 +58,14 @@ def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
     ax = prepared(ax, "Steps ahead", "RMS error")
     styles = {"lagloop": (color(0), "-"), "linear": (color(1), "--"), "naive": (FAINT, "-")}
     for name, errors in found.errors.items():
-        ax.plot(np.arange(1, len(errors) + 1), errors, styles[name][1], marker="o" * (len(errors) < 4), color=styles[name][0], label=name)
+        ax.plot(
+            np.arange(1, len(errors) + 1),
+            errors,
+            styles[name][1],
+            marker="o" * (len(errors) < 4),
+            color=styles[name][0],
+            label=name,
+        )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
     ax.set_ylim(bottom=0)
     ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)

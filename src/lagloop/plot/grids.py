@@ -11,7 +11,14 @@ from lagloop.plot.curves import quartiles
 from lagloop.plot.style import color, prepared
 
 # The same regime has the same colour in every picture.
-_KNOWN = {"constant": "#d9dde1", "periodic": color(5), "quasiperiodic": color(0), "chaotic": color(1), "unknown": color(6), "diverged": color(7)}
+_KNOWN = {
+    "constant": "#d9dde1",
+    "periodic": color(5),
+    "quasiperiodic": color(0),
+    "chaotic": color(1),
+    "unknown": color(6),
+    "diverged": color(7),
+}
 _REPEATS = ("seed", "start")
 
 
@@ -28,7 +35,9 @@ def phase_diagram(values: Any, *, ax: Axes | None = None) -> Axes:
     if cells.dtype.kind in "biuf":
         if not y:
             return quartiles(x[np.isfinite(cells).any(axis=1)], cells[np.isfinite(cells).any(axis=1)], ax=ax)
-        mesh = ax.pcolormesh(x, y[0], np.ma.median(np.ma.masked_invalid(cells.astype(float)), axis=2).T, shading="nearest")
+        mesh = ax.pcolormesh(
+            x, y[0], np.ma.median(np.ma.masked_invalid(cells.astype(float)), axis=2).T, shading="nearest"
+        )
         ax.figure.colorbar(mesh, ax=ax).set_label(str(values.name), parse_math=False)
         return ax
     labels, codes = np.unique(cells.astype(str), return_inverse=True)
@@ -36,8 +45,19 @@ def phase_diagram(values: Any, *, ax: Axes | None = None) -> Axes:
     shades = [_KNOWN.get(label, color(index)) if label else "white" for index, label in enumerate(labels)]
     if not y:
         ax.set_yticks([])
-    ax.pcolormesh(x, y[0] if y else [0, 1], commonest.T if y else [commonest] * 2, cmap=ListedColormap(shades), vmin=-0.5, vmax=len(labels) - 0.5, shading="nearest")
-    patches = [Patch(facecolor=shades[code], edgecolor="grey", linewidth=0.5, label=labels[code] or "failed") for code in np.unique(commonest)]
+    ax.pcolormesh(
+        x,
+        y[0] if y else [0, 1],
+        commonest.T if y else [commonest] * 2,
+        cmap=ListedColormap(shades),
+        vmin=-0.5,
+        vmax=len(labels) - 0.5,
+        shading="nearest",
+    )
+    patches = [
+        Patch(facecolor=shades[code], edgecolor="grey", linewidth=0.5, label=labels[code] or "failed")
+        for code in np.unique(commonest)
+    ]
     for text in ax.legend(handles=patches, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
         text.set_parse_math(False)
     return ax
@@ -50,5 +70,9 @@ def _positions(coordinate: np.ndarray, axis: Any) -> np.ndarray:
         return coordinate
     slots = np.arange(len(coordinate))
     ticks = slots[:: len(slots) // 9 + 1]
-    axis.set_ticks(ticks, [f"{value:.3g}" if isinstance(value, float) else str(value) for value in coordinate[ticks].tolist()], parse_math=False)
+    axis.set_ticks(
+        ticks,
+        [f"{value:.3g}" if isinstance(value, float) else str(value) for value in coordinate[ticks].tolist()],
+        parse_math=False,
+    )
     return slots

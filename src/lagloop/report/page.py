@@ -23,7 +23,14 @@ from lagloop.support.files import replacing
 _MOST_ROWS = 500
 
 
-def write_report(model: Model, path: str | os.PathLike[str], *, forecast: Forecast | None = None, title: str | None = None, command: str | None = None) -> None:
+def write_report(
+    model: Model,
+    path: str | os.PathLike[str],
+    *,
+    forecast: Forecast | None = None,
+    title: str | None = None,
+    command: str | None = None,
+) -> None:
     """Write a page with the verdict, the forecast, a backtest and the diagnosis. It needs no network to be read.
 
     The backtest fits the early part of the series afresh, so this takes about as long as the fit did.
@@ -49,8 +56,12 @@ def write_report(model: Model, path: str | os.PathLike[str], *, forecast: Foreca
         "attractor": _picture(lambda ax: plot.return_map(values[-3_000:], lag=delay, joined=delay > 2, ax=ax)),
         "exponents": exponents is not None and _picture(lambda ax: plot.lyapunov_spectrum(exponents, ax=ax)),
     }
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
-    page = environment.from_string(resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")).render(
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    page = environment.from_string(
+        resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    ).render(
         title=title or made.history.name or "Series",
         model=model,
         forecast=made,

@@ -38,21 +38,36 @@ def build_network(description: Mapping[str, Any]) -> Network:
     """
     source = next((key for key in _SOURCES if key in description), None)
     if source is None or (source != "weights" and "lags" not in description):
-        raise InputError("A network needs weights, or lags (with wavenumbers for Fourier weights, or alone for random ones).")
+        raise InputError(
+            "A network needs weights, or lags (with wavenumbers for Fourier weights, or alone for random ones)."
+        )
     for key in description:
         choice(key, "setting for this kind of network,", _SOURCES[source] + _COMMON)
     given = description.get
     if source == "weights":
         weights = description["weights"]
     elif source == "wavenumbers":
-        first = fourier_weights(description["lags"], description["wavenumbers"], amplitudes=given("amplitudes", 1.0), phases=given("phases", 0.0))
+        first = fourier_weights(
+            description["lags"],
+            description["wavenumbers"],
+            amplitudes=given("amplitudes", 1.0),
+            phases=given("phases", 0.0),
+        )
         if not isinstance(layers := given("layers", [[1.0] * len(first)]), list | tuple):
             raise InputError("layers must be a list of weight matrices.")
         weights = [first, *layers]
     else:
         seed = whole_number(given("seed", 0), "seed")
-        weights = random_network(description["lags"], hidden=given("hidden", ()), zero_sum=given("zero_sum", False), rng=seed).weights
-    network = Network(weights, gains=given("gains", 1.0), activation=given("activation", "tanh"), biases=given("biases"), skip=given("skip"))
+        weights = random_network(
+            description["lags"], hidden=given("hidden", ()), zero_sum=given("zero_sum", False), rng=seed
+        ).weights
+    network = Network(
+        weights,
+        gains=given("gains", 1.0),
+        activation=given("activation", "tanh"),
+        biases=given("biases"),
+        skip=given("skip"),
+    )
     if "ratio" not in description:
         return network
     vary = given("vary", "all")

@@ -60,17 +60,32 @@ def teach(
     if generates_bits(teachers[0]):
         return [_bit_lesson(teacher, rule or "perceptron", random, options) for teacher in teachers]
     steps = (40 if rule == "batch" else 1_000) * lags if steps is None else whole_number(steps, "steps", 1)
-    run = generate(teachers, steps + 2 * lags + ahead, transient=200 * lags if transient is None else transient, noise=noise, rng=random)
+    run = generate(
+        teachers,
+        steps + 2 * lags + ahead,
+        transient=200 * lags if transient is None else transient,
+        noise=noise,
+        rng=random,
+    )
     seen = run.series[:, : lags + steps]
     if number(observation_noise, "observation_noise"):
         seen = random.normal(seen, observation_noise)
     students = [_student(teacher, random) for teacher in teachers]
     trainings = train(students, seen, rule=rule or "gradient", teacher=teachers, rng=random, **options)
-    return [Lesson(done, prediction_error(done.network, row[min(done.steps, steps) :], ahead)) for done, row in zip(trainings, run.series)]
+    return [
+        Lesson(done, prediction_error(done.network, row[min(done.steps, steps) :], ahead))
+        for done, row in zip(trainings, run.series)
+    ]
 
 
 def _student(teacher: Network, random: np.random.Generator) -> Network:
-    student = random_network(teacher.lags, hidden=teacher.hidden, gains=[0.1] + [1.0] * len(teacher.hidden), activation=teacher.activation, rng=random)
+    student = random_network(
+        teacher.lags,
+        hidden=teacher.hidden,
+        gains=[0.1] + [1.0] * len(teacher.hidden),
+        activation=teacher.activation,
+        rng=random,
+    )
     return student.replace(biases=teacher.biases and 0.0, skip=None if teacher.skip is None else 0 * teacher.skip)
 
 

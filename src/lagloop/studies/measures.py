@@ -34,21 +34,35 @@ def _amplitude(orbits: Orbits) -> Results:
     run = run_orbits(orbits.networks, orbits.windows, steps, noise=noise, rng=orbits.randoms, fields=True)
     assert run.fields is not None
     amplitudes = np.sqrt(2 * np.einsum("otu,otu->ou", run.fields, run.fields) / steps)
-    return [{"amplitude": units, "rms": float(np.sqrt(np.mean(series**2)))} for units, series in zip(amplitudes, run.series)]
+    return [
+        {"amplitude": units, "rms": float(np.sqrt(np.mean(series**2)))} for units, series in zip(amplitudes, run.series)
+    ]
 
 
 def _regime(orbits: Orbits) -> Results:
     results = []
     for network, window in zip(orbits.networks, orbits.windows):
-        found = attractor(network, start=window, budget=orbits.options.get("budget")) if np.isfinite(window).all() else None
-        results.append({name: getattr(found, name) for name in ("regime", "dimension", "period")} if found else {"regime": "diverged"})
+        found = (
+            attractor(network, start=window, budget=orbits.options.get("budget")) if np.isfinite(window).all() else None
+        )
+        results.append(
+            {name: getattr(found, name) for name in ("regime", "dimension", "period")}
+            if found
+            else {"regime": "diverged"}
+        )
     return results
 
 
 def _exponents(orbits: Orbits) -> Results:
     count = orbits.options.get("count", 5)
-    spectra = [lyapunov(network, count=count, steps=orbits.steps, transient=100 * network.lags, start=window) for network, window in zip(orbits.networks, orbits.windows)]
-    return [{"largest_exponent": float(one.exponents[0]), "exponents": one.exponents, "kaplan_yorke": one.kaplan_yorke} for one in spectra]
+    spectra = [
+        lyapunov(network, count=count, steps=orbits.steps, transient=100 * network.lags, start=window)
+        for network, window in zip(orbits.networks, orbits.windows)
+    ]
+    return [
+        {"largest_exponent": float(one.exponents[0]), "exponents": one.exponents, "kaplan_yorke": one.kaplan_yorke}
+        for one in spectra
+    ]
 
 
 def _learning(orbits: Orbits) -> Results:
@@ -56,8 +70,14 @@ def _learning(orbits: Orbits) -> Results:
     results = {}
     for noise in np.unique(orbits.noise):
         same = np.flatnonzero(orbits.noise == noise)
-        lessons = teach([orbits.networks[index] for index in same], steps=orbits.steps, noise=noise, rng=orbits.randoms[same[0]], **options)
-        for index, lesson in zip(same, lessons):
+        lessons = teach(
+            [orbits.networks[index] for index in same],
+            steps=orbits.steps,
+            noise=noise,
+            rng=orbits.randoms[same[0]],
+            **options,
+        )
+        for index, lesson in zip(same.tolist(), lessons):
             done = lesson.training
             assert done.overlaps is not None
             results[index] = {

@@ -40,7 +40,8 @@ def sweep_networks(
     network
         A description, as for `build_network`. A grid name in it, in place of a number, stands for the cell's value.
     grid
-        Values for such names, for any key of the description, or for any of the options. `start` seeds the first window.
+        Values for such names, for any key of the description, or for any of the options. `start` seeds the first
+        window.
     measure
         One or more of "amplitude", "regime", "dimension", "exponents", "learning" and "locking".
     options
@@ -60,13 +61,23 @@ def sweep_networks(
     for name in options:
         choice(name, "option", _OPTIONS)
     for name in grid:
-        if name not in KEYS and name not in _OPTIONS and json.dumps(name) not in json.dumps(list(network.values()), default=repr):
+        if (
+            name not in KEYS
+            and name not in _OPTIONS
+            and json.dumps(name) not in json.dumps(list(network.values()), default=repr)
+        ):
             raise InputError(f"The grid's {name!r} is neither a setting nor a name that the network uses.")
     if "noise" in {**grid, **options} and not set(measures) <= {"amplitude", "learning"}:
-        raise InputError("Noise applies only to the measures amplitude and learning; the others describe the noiseless map.")
-    build_network(_described(network, {name: next(iter(values), 0) for name, values in grid.items() if np.iterable(values)}))
+        raise InputError(
+            "Noise applies only to the measures amplitude and learning; the others describe the noiseless map."
+        )
+    build_network(
+        _described(network, {name: next(iter(values), 0) for name, values in grid.items() if np.iterable(values)})
+    )
     job = functools.partial(measure_networks, network=dict(network), measures=measures, options=options)
-    return sweep(job, grid, executor=executor, store=store, batch=32 if measures == ["amplitude"] else 16, progress=progress)
+    return sweep(
+        job, grid, executor=executor, store=store, batch=32 if measures == ["amplitude"] else 16, progress=progress
+    )
 
 
 def _described(description: Mapping[str, Any], cell: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,10 +86,14 @@ def _described(description: Mapping[str, Any], cell: Mapping[str, Any]) -> dict[
             return cell.get(value, value)
         return [filled(part) for part in value] if isinstance(value, list | tuple) else value
 
-    return {key: filled(value) for key, value in description.items()} | {key: value for key, value in cell.items() if key in KEYS}
+    return {key: filled(value) for key, value in description.items()} | {
+        key: value for key, value in cell.items() if key in KEYS
+    }
 
 
-def measure_networks(cells: list[dict[str, Any]], *, network: dict[str, Any], measures: list[str], options: dict[str, Any]) -> list[dict[str, Any]]:
+def measure_networks(
+    cells: list[dict[str, Any]], *, network: dict[str, Any], measures: list[str], options: dict[str, Any]
+) -> list[dict[str, Any]]:
     networks = [build_network(_described(network, cell)) for cell in cells]
     settings = [options | {name: value for name, value in cell.items() if name in _OPTIONS} for cell in cells]
     groups: dict[str, list[int]] = {}
@@ -87,7 +102,11 @@ def measure_networks(cells: list[dict[str, Any]], *, network: dict[str, Any], me
         groups.setdefault(repr((one.architecture, one.activation, shared)), []).append(index)
     results: list[dict[str, Any]] = [{} for _ in cells]
     for group in groups.values():
-        orbits = _orbits([networks[index] for index in group], [settings[index] for index in group], any(MEASURES[name].settled for name in measures))
+        orbits = _orbits(
+            [networks[index] for index in group],
+            [settings[index] for index in group],
+            any(MEASURES[name].settled for name in measures),
+        )
         for apply in dict.fromkeys(MEASURES[name].apply for name in measures):
             for index, found in zip(group, apply(orbits)):
                 results[index] |= found

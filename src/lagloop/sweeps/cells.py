@@ -33,7 +33,7 @@ def measure_cells(measure: Callable[..., Any], batch: int | None, axes: dict[str
     else:
         results = [result for at in range(0, len(cells), batch) for result in _batch(measure, cells[at : at + batch])]
     messages = [f"{type(result).__name__}: {result}" if isinstance(result, Exception) else "" for result in results]
-    rows = [{} if isinstance(result, Exception) else result for result in results]
+    rows: list[Any] = [{} if isinstance(result, Exception) else result for result in results]
     for row in rows:
         if not isinstance(row, Mapping):
             raise InputError(f"The measure must return a dict of results, not {type(row).__name__}.")
@@ -85,7 +85,9 @@ def _column(name: str, entries: list[Any]) -> Column:
     for _, piece in pieces:
         own = {"u": "i", "T": LABEL}.get(piece.dtype.kind, piece.dtype.kind)
         if own not in KINDS + LABEL or (own == "i" and np.abs(piece).max(initial=0) > 2**53):
-            raise InputError(f"The result {name!r} must be a label, a number (whole ones up to 2^53) or an array of them.")
+            raise InputError(
+                f"The result {name!r} must be a label, a number (whole ones up to 2^53) or an array of them."
+            )
         if piece.ndim != pieces[0][1].ndim:
             raise InputError(f"The result {name!r} must have the same number of axes in every cell.")
         kind = merged_kind(name, kind or own, own)

@@ -65,7 +65,12 @@ def _members(value: Any, home: str | None) -> Any:
         state = {"values": np.asarray(value)}
     else:
         state = {name: part for name, part in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
-    return type(value).__name__, state, type(value).__call__ if callable(value) else None, getattr(value, "__wrapped__", None)
+    return (
+        type(value).__name__,
+        state,
+        type(value).__call__ if callable(value) else None,
+        getattr(value, "__wrapped__", None),
+    )
 
 
 def _names(code: CodeType) -> set[str]:

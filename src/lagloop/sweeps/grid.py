@@ -5,7 +5,7 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,7 +85,9 @@ def sweep(
         dataset = results.dataset({name: _coordinate(values) for name, values in axes.items()})
     if failures := dataset.attrs["failures"]:
         first = next(message for message in dataset["message"].values.ravel() if message)
-        warnings.warn(f"{failures} of {missing.size} cells failed, the first with {first}", RuntimeWarning, stacklevel=2)
+        warnings.warn(
+            f"{failures} of {missing.size} cells failed, the first with {first}", RuntimeWarning, stacklevel=2
+        )
     return dataset
 
 
@@ -103,11 +105,14 @@ def _axes(grid: Mapping[str, Any]) -> dict[str, np.ndarray]:
     for name, values in grid.items():
         if not isinstance(name, str) or name in ("status", "message"):
             raise InputError(f"The grid cannot have an argument called {name!r}.")
-        if isinstance(values, str | set) or not np.iterable(values) or not hasattr(values, "__len__") or not len(values):
+        if isinstance(values, str | set) or not isinstance(values, Collection) or not len(values):
             raise InputError(f"The grid's {name!r} must be a list, range or array of at least one value.")
     if (count := math.prod(map(len, grid.values()))) > MOST_CELLS:
         raise InputError(f"The grid has {count:,} cells; the limit is {MOST_CELLS:,}.")
-    lists = {name: values.tolist() if isinstance(values, np.ndarray) and values.ndim == 1 else values for name, values in grid.items()}
+    lists = {
+        name: values.tolist() if isinstance(values, np.ndarray) and values.ndim == 1 else values
+        for name, values in grid.items()
+    }
     return {name: np.fromiter(values, dtype=object, count=len(values)) for name, values in lists.items()}
 
 
@@ -119,7 +124,9 @@ def _coordinate(values: np.ndarray) -> np.ndarray:
     return np.array([value if isinstance(value, str) else repr(value) for value in values])
 
 
-def _settings(measure: Callable[..., Any], axes: dict[str, np.ndarray], batch: int | None, stored: bool) -> dict[str, Any]:
+def _settings(
+    measure: Callable[..., Any], axes: dict[str, np.ndarray], batch: int | None, stored: bool
+) -> dict[str, Any]:
     function, bound = (measure.func, measure.keywords) if isinstance(measure, functools.partial) else (measure, {})
     coordinates = {name: _coordinate(values) for name, values in axes.items()}
     identity = [(name, axes[name] if labels.dtype.kind == "U" else labels) for name, labels in coordinates.items()]

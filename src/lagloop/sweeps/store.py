@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,14 +26,16 @@ _VALUES_PER_CHUNK = 16_384
 class Store:
     """One array per result, with a row per cell. A cell's status is written last, so it never claims too much."""
 
-    def __init__(self, group: zarr.Group) -> None:
+    def __init__(self, group: zarr.Group, keys: Iterable[str] = ()) -> None:
         self.group = group
         self.settings: dict[str, Any] = group.attrs["lagloop"]  # type: ignore[assignment]
         self.shape = tuple(map(len, self.settings["grid"].values()))
-        self.arrays: dict[str, Any] = dict(group.arrays())
+        self.arrays: dict[str, Any] = {key: group[key] for key in keys}
 
     def statuses(self) -> np.ndarray:
-        return np.asarray(self.arrays["status"][:] if "status" in self.arrays else np.zeros(math.prod(self.shape), np.uint8))
+        return np.asarray(
+            self.arrays["status"][:] if "status" in self.arrays else np.zeros(math.prod(self.shape), np.uint8)
+        )
 
     def write(self, cells: slice, measured: Measured) -> None:
         for name, column in measured.columns.items():
@@ -70,7 +72,9 @@ class Store:
             self._create(key, name, column.kind, column.values[:1])
         array, kind = self.arrays[key], merged_kind(name, known or column.kind, column.kind)
         if array.ndim != column.values.ndim or (kind == "c") != (array.dtype.kind == "c"):
-            raise InputError(f"The result {name!r} must have the same number of axes, and be real or complex, in every cell.")
+            raise InputError(
+                f"The result {name!r} must have the same number of axes, and be real or complex, in every cell."
+            )
         if kind != array.attrs["kind"]:
             array.attrs["kind"] = kind
         if (shape := tuple(map(max, array.shape, column.values.shape))) != array.shape:
@@ -97,7 +101,8 @@ class Store:
 
 def open_store(path: Path, *, read_only: bool) -> Store:
     try:
-        store = Store(zarr.open_group(LocalStore(path, read_only=read_only), mode="r" if read_only else "r+"))
+        group = zarr.open_group(LocalStore(path, read_only=read_only), mode="r" if read_only else "r+")
+        store = Store(group, (metadata.parent.name for metadata in path.glob("*/zarr.json")))
         version = store.settings["format_version"]
     except (FileNotFoundError, KeyError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not a lagloop sweep store.") from error

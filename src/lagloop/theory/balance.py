@@ -115,14 +115,24 @@ def solve_torus(network: Network, lines: Lines, tolerance: float = 1e-7) -> Line
         found = run_pass(network, lines, responses)
         errors = found.coefficients - given
         amplitudes = given[:count].real
-        if np.abs(errors[:count] / amplitudes).max() < tolerance and np.abs(errors).max() < tolerance * amplitudes.max():
+        if (
+            np.abs(errors[:count] / amplitudes).max() < tolerance
+            and np.abs(errors).max() < tolerance * amplitudes.max()
+        ):
             return lines
         by_real, by_imaginary = _derivatives(lines, found.deltas, responses)
         by_real, by_imaginary = by_real - np.eye(len(given)), by_imaginary - 1j * np.eye(len(given))
         # Dividing a base line's equation by its amplitude removes the solution in which it is zero.
         by_real[range(count), range(count)] -= errors[:count] / amplitudes
         by_frequency = _derivatives(lines, found.deltas, response_slope(weights, lines.frequencies) * given)[0]
-        jacobian = np.hstack([by_real[:, :count] * amplitudes, by_frequency @ lines.orders / lags, by_real[:, count:], by_imaginary[:, count:]])
+        jacobian = np.hstack(
+            [
+                by_real[:, :count] * amplitudes,
+                by_frequency @ lines.orders / lags,
+                by_real[:, count:],
+                by_imaginary[:, count:],
+            ]
+        )
         try:
             step = np.linalg.solve(_stacked(jacobian), -_stacked(errors))
         except np.linalg.LinAlgError:
@@ -146,11 +156,13 @@ def with_harmonics(network: Network, lines: Lines) -> tuple[Lines, float]:
     responses = response(weights, lines.frequencies)
     outputs = run_pass(network, lines, responses).outputs
     points = 2 * len(outputs)
-    coefficients = np.fft.fft(np.concatenate([outputs, -outputs]))[orders @ _lattice(count, points) % points] * 2 / points
+    coefficients = (
+        np.fft.fft(np.concatenate([outputs, -outputs]))[orders @ _lattice(count, points) % points] * 2 / points
+    )
     feedback = np.linalg.norm(response(weights, orders @ lines.base), axis=0) * np.abs(coefficients)
     feedback /= np.linalg.norm(responses * lines.coefficients)
     ranked = np.argsort(-feedback)
-    kept, left = np.split(ranked, [min(_MOST_HARMONICS, np.count_nonzero(feedback > 3e-4))])
+    kept, left = np.split(ranked, [min(_MOST_HARMONICS, int(np.count_nonzero(feedback > 3e-4)))])
     if len(kept):
         both = np.append(lines.coefficients, coefficients[kept])
         lines = torus_lines(lines.base, both, fine=True, orders=np.vstack([lines.orders, orders[kept]]))
@@ -182,7 +194,9 @@ def solve_periodic(network: Network, lines: Lines) -> Lines | None:
         jacobian[turning, turning] -= errors.real[running] / size[running]  # the frame turns with the phase
         rates, modes = np.linalg.eig(jacobian)
         damping = np.abs(errors).max() / (0.1 * size.max())  # keeps any turn below about 0.1 radian
-        step = (modes @ (np.linalg.lstsq(modes, _stacked(errors))[0] / (np.abs(rates.real) + damping - 1j * rates.imag))).real
+        step = (
+            modes @ (np.linalg.lstsq(modes, _stacked(errors))[0] / (np.abs(rates.real) + damping - 1j * rates.imag))
+        ).real
         step = step[:count] + 1j * step[count:]
         polar = (size + step.real) * np.exp(1j * step.imag / np.where(running, size, 1.0))
         lines = replace(lines, coefficients=np.where(running, polar, size + step) * directions)

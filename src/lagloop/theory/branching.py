@@ -46,21 +46,32 @@ def branches(network: Network, gains: ArrayLike, *, vary: str = "all", resonance
     previous = None
     for gain in np.unique(finite_array(gains, "gains")).tolist():
         for state in solve(with_gain(network, gain, vary=vary), resonances=resonances):
-            continuing = [track for track in tracks if track[-1][0] == previous and _same_modes(track[-1][1], state, network.lags)]
+            continuing = [
+                track for track in tracks if track[-1][0] == previous and _same_modes(track[-1][1], state, network.lags)
+            ]
             if not continuing:
                 tracks.append([])
-            nearest = min(continuing, key=lambda track: np.abs(track[-1][1].amplitudes - state.amplitudes).sum(), default=tracks[-1])
+            nearest = min(
+                continuing,
+                key=lambda track: np.abs(track[-1][1].amplitudes - state.amplitudes).sum(),
+                default=tracks[-1],
+            )
             nearest.append((gain, state))
         previous = gain
     columns = ("frequencies", "amplitudes", "stable")
     return [
-        Branch(np.array([gain for gain, _ in track]), *(np.array([getattr(state, name) for _, state in track]) for name in columns))
+        Branch(
+            np.array([gain for gain, _ in track]),
+            *(np.array([getattr(state, name) for _, state in track]) for name in columns),
+        )
         for track in tracks
     ]
 
 
 def _same_modes(one: State, other: State, lags: int) -> bool:
-    return len(one.frequencies) == len(other.frequencies) and np.allclose(one.frequencies, other.frequencies, rtol=0, atol=0.4 / lags)
+    return len(one.frequencies) == len(other.frequencies) and np.allclose(
+        one.frequencies, other.frequencies, rtol=0, atol=0.4 / lags
+    )
 
 
 def onsets(network: Network, *, vary: str = "all", until: float | None = None) -> list[Onset]:
@@ -92,8 +103,12 @@ def onsets(network: Network, *, vary: str = "all", until: float | None = None) -
     return found
 
 
-def _next_onset(network: Network, vary: str, lines: Lines | None, last: Onset, until: float, exponent: float) -> tuple[Lines, Onset] | None:
-    seed = 0.03 / np.abs(response(last.gain / network.gains[0] * first_layer(network), np.array([last.frequency]))).max()
+def _next_onset(
+    network: Network, vary: str, lines: Lines | None, last: Onset, until: float, exponent: float
+) -> tuple[Lines, Onset] | None:
+    seed = (
+        0.03 / np.abs(response(last.gain / network.gains[0] * first_layer(network), np.array([last.frequency]))).max()
+    )
     base, sizes = (np.zeros(0), np.zeros(0, complex)) if lines is None else (lines.base, lines.coefficients)
     current = torus_lines(np.append(base, last.frequency), np.append(sizes, seed), fine=True)
     frequency = 0.0

@@ -84,7 +84,10 @@ def closed_form_onsets(network: Network, *, vary: str = "all") -> list[Onset]:
     responses = network.lags / 2 * np.abs(coefficients) * np.sinc(phases)
     responses *= ~is_real_mode(wavenumbers / network.lags) | (coefficients.real > 0)
     return [
-        Onset(float(responses[k] ** (-1 / varied_layers(network, vary))), float((wavenumbers[k] - phases[k]) / network.lags))
+        Onset(
+            float(responses[k] ** (-1 / varied_layers(network, vary))),
+            float((wavenumbers[k] - phases[k]) / network.lags),
+        )
         for k in np.argsort(-responses, kind="stable")
         if abs(phases[k]) < 1 - 1e-9
     ]

@@ -33,7 +33,7 @@ def overlapping_network(
     With ``vary="first"`` the output gain is 1, and only the first layer's is set.
     """
     weights = fourier_weights(lags, [wavenumbers, wavenumbers], amplitudes=[[1, d2], [d1, 1]])
-    network = Network([weights, [[1, 1]]], activation=activation)
+    network = Network([weights, np.ones(2)], activation=activation)
     return with_gain(network, ratio * onset(network, vary=vary).gain, vary=vary)
 
 

@@ -15,7 +15,9 @@ def response(weights: Floats, frequencies: Floats | Complexes) -> Complexes:
     """``sum_j weights[..., j - 1] exp(-2 pi i f j)`` over lags j, for each frequency f."""
     lags = weights.shape[-1]
     # Products of a coarse and a fine table spare most of the exponentials.
-    coarse, fine = (np.exp(-2j * np.pi * np.outer(part, frequencies)) for part in (np.arange(1, lags + 1, 32), np.arange(32)))
+    coarse, fine = (
+        np.exp(-2j * np.pi * np.outer(part, frequencies)) for part in (np.arange(1, lags + 1, 32), np.arange(32))
+    )
     return np.asarray(weights @ (coarse[:, None] * fine).reshape(32 * len(coarse), len(frequencies))[:lags])
 
 

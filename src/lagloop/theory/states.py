@@ -14,7 +14,15 @@ from lagloop.support.checks import Floats, Integers, finite_array, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record
 from lagloop.support.threads import serial_blas
-from lagloop.theory.balance import Lines, first_layer, solve_periodic, solve_torus, torus_lines, waves_of, with_harmonics
+from lagloop.theory.balance import (
+    Lines,
+    first_layer,
+    solve_periodic,
+    solve_torus,
+    torus_lines,
+    waves_of,
+    with_harmonics,
+)
 from lagloop.theory.linear import linear_loop
 from lagloop.theory.response import Complexes, components, in_phase, is_real_mode, response
 from lagloop.theory.stability import is_stable, other_modes
@@ -114,7 +122,11 @@ def _same(one: State, other: State) -> bool:
         return False
     offsets = [state.amplitudes * np.cos(state.phases) * (state.frequencies == 0) for state in (one, other)]
     alike = np.allclose(one.amplitudes, other.amplitudes, rtol=0, atol=3e-4 * one.amplitudes.max(initial=0.0))
-    return alike and np.allclose(one.frequencies, other.frequencies, rtol=0, atol=1e-6) and np.allclose(*offsets, rtol=0.1)
+    return (
+        alike
+        and np.allclose(one.frequencies, other.frequencies, rtol=0, atol=1e-6)
+        and np.allclose(offsets[0], offsets[1], rtol=0.1)
+    )
 
 
 def _resting_state(network: Network) -> State:
@@ -149,7 +161,9 @@ def _torus_solutions(network: Network, starts: Floats) -> list[Lines]:
         lines = solve_torus(network, torus_lines(np.array(base), np.array(amplitudes, dtype=complex)))
         return [] if lines is None else [lines]
 
-    alone = [[lines for size in _single_amplitudes(network, start) for lines in solved([start], [size])] for start in starts]
+    alone = [
+        [lines for size in _single_amplitudes(network, start) for lines in solved([start], [size])] for start in starts
+    ]
     seeds = [found[0] for found in alone if found]
     if len(seeds) > MOST_MODES:
         raise InputError(f"{len(seeds)} modes can run at this gain, and the solver handles at most {MOST_MODES}.")
@@ -159,12 +173,16 @@ def _torus_solutions(network: Network, starts: Floats) -> list[Lines]:
             base, sizes = np.array([(lines.base[0], lines.coefficients[0].real) for lines in group]).T
             for shares in [[0.7, 0.7], [0.95, 0.3], [0.3, 0.95]] if len(seeds) == 2 else [[count**-0.25] * count]:
                 solutions += solved(base, sizes * shares)
-    keys = [(*np.round(lines.base * network.lags, 2), *np.round(np.log(lines.coefficients.real), 3)) for lines in solutions]
+    keys = [
+        (*np.round(lines.base * network.lags, 2), *np.round(np.log(lines.coefficients.real), 3)) for lines in solutions
+    ]
     apart = [np.diff(np.sort(lines.base), prepend=0.0).min() * network.lags > 0.05 for lines in solutions]
     return list({key: lines for key, lines, keep in zip(keys, solutions, apart) if keep}.values())
 
 
-def _states_of(network: Network, lines: Lines, resonances: bool, wavenumbers: Integers | None, few: bool) -> Iterator[State]:
+def _states_of(
+    network: Network, lines: Lines, resonances: bool, wavenumbers: Integers | None, few: bool
+) -> Iterator[State]:
     """The states that a coarse torus solution refines to. Among many solutions only the stable ones are refined."""
     if few:
         lines = _refined(network, lines)
@@ -177,7 +195,9 @@ def _states_of(network: Network, lines: Lines, resonances: bool, wavenumbers: In
         sizes[running] = lines.coefficients.real
         phases = random.uniform(0, 2 * np.pi, (_PHASE_STARTS if stable else 1, len(sizes)))
         seeds = sizes * np.exp(1j * phases * ~is_real_mode(wavenumbers / network.lags))
-        periodic = [state for state in _periodic_states(network, wavenumbers, network.lags, list(seeds)) if state.stable]
+        periodic = [
+            state for state in _periodic_states(network, wavenumbers, network.lags, list(seeds)) if state.stable
+        ]
         yield from periodic
         if stable and periodic:
             return
