@@ -26,7 +26,7 @@ def assert_follows_its_rule(networks, steps, random):
 @pytest.mark.parametrize("count", [1, 3, 19])
 @given(
     lags=st.sampled_from([1, 2, 3, 7, 31, 33, 64, 97, 171, 257, 700]),
-    hidden=st.lists(st.integers(1, 6), max_size=3),
+    hidden=st.lists(st.integers(1, 12), max_size=3),
     names=st.lists(st.sampled_from(["tanh", "sin", "arctan", "sign"]), min_size=4, max_size=4),
     steps=st.sampled_from([1, 5, 37, 531, 777]),
     extras=st.booleans(),

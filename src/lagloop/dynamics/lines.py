@@ -145,7 +145,7 @@ def find_lines(series: Floats, count: int) -> Lines:
         fit.add(peaks)
         fit.refine(12)
         heights = np.abs(fit.spectrum())
-    order = 1 + np.argsort(-np.abs(fit.coefficients[1:]))
+    order = 1 + np.argsort(-np.abs(fit.coefficients[1:]))[: np.count_nonzero(fit.coefficients[1:])]
     frequencies = fit.frequencies[order]
     coefficients = fit.coefficients[order] * np.exp(-2j * np.pi * frequencies * (fit.size // 2))
     frequencies = frequencies - np.round(frequencies)

@@ -16,7 +16,7 @@ from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Integers
 
 _NUDGE = 1e-3  # for the finite differences of the gradient penalty
-_RATIOS = np.geomspace(3e-5, 1.0, 10)
+_RATIOS = np.geomspace(1e-4, 1.0, 7)
 _QUIETEST = 1e-4  # observation variance below which a filter would take ordinary errors for disturbances
 
 
@@ -65,7 +65,7 @@ class Trainer:
         self.solver = LevenbergMarquardt(
             Network(weights, biases=biases, skip=np.zeros(sizes[0]), activation=activation), 1e-5
         )
-        self.error, self.noise, self.ratio, self.started = 1.0, Noise(), 1.0, False
+        self.error, self.noise, self.ratio, self.started = 1.0, Noise(), 0.0, False
 
     def network(self) -> Network:
         reduced = self.solver.network
@@ -111,8 +111,9 @@ class Trainer:
             observation = max(self.error**2, _QUIETEST)
             network = self.network()
             if ratio is None and turn % 2 == 0:
-                trials = [Noise(share * observation, observation) for share in _RATIOS]
-                self.ratio = _RATIOS[
+                shares = np.clip(self.ratio * np.array([0.06, 0.25, 1, 4]), 1e-5, 1) if self.ratio else _RATIOS
+                trials = [Noise(share * observation, observation) for share in shares]
+                self.ratio = shares[
                     np.argmin([innovation_cost(network, max(stretches, key=len), noise, bounds) for noise in trials])
                 ]
             self.noise = Noise((ratio or self.ratio) * observation, observation)
@@ -146,4 +147,9 @@ class Trainer:
                 mix(columns[:count])
             return columns
 
-        return Problem(np.vstack([inputs, nudged]), np.append(targets, np.zeros(len(nudged))), with_penalty)
+        return Problem(
+            np.vstack([inputs, nudged]),
+            np.append(targets, np.zeros(len(nudged))),
+            with_penalty,
+            noisy=self.error > 5e-3 and count > 1_000 and self.started,
+        )

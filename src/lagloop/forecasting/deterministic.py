@@ -27,7 +27,7 @@ class DeterministicSearch:
         self.data, self.swing, self.request = data, swing, request
         # A flow needs a window of about one swing, and enough values to average noise; a map needs only its own lags.
         self.window = max(0.8 * swing, 24) if swing > 5 else max(probe.network.lags, 3)
-        self.folds = Folds(data, (0.8,), 32, int(request.window(min(reach, 2.5 * self.window))[-1]))
+        self.folds = Folds(data, (0.8,), 24, int(request.window(min(reach, 2.5 * self.window))[-1]))
         self.first = data.until(self.folds.cuts[0])
         self.steps = int(min(max(20 * swing, 100), 1_000, len(data) - len(self.first)))
         self.rows = len(self.first.rows(probe.network.lags))

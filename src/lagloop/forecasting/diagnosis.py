@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lagloop.dynamics.exponents import Lyapunov, exponents_along
+from lagloop.dynamics.exponents import Lyapunov, exponents_along, kaplan_yorke
 from lagloop.dynamics.fundamentals import fundamentals_of
 from lagloop.dynamics.generation import run_orbits
 from lagloop.dynamics.kalman import Linearised
@@ -16,11 +16,13 @@ from lagloop.forecasting.timescales import LONGEST_STRETCH, Timescales, detrende
 from lagloop.forecasting.validation import Folds, mean_squares
 from lagloop.learning.learnability import expected_overlap, learnability
 from lagloop.network.derivatives import first_fields, lagged
+from lagloop.network.network import Network
 from lagloop.support.checks import Floats
 from lagloop.support.records import Record
 from lagloop.support.threads import map_threads
 
 _FEWEST_FOR_A_VERDICT = 30
+_ORBITS = 8
 
 
 class Diagnosis(Record):
@@ -71,7 +73,7 @@ def diagnose(
     advantage: float,
     lags: int | None,
 ) -> Diagnosis:
-    """`errors` are the model's held-out ones, and `advantage` its nonlinear networks' square error over linear ones'."""
+    """`errors` are the model's held-out ones; `advantage` is that of nonlinear networks, as in `Search`."""
     skill, squares = _skill_horizon(folds, errors), mean_squares(errors)
     values = data.standard(data.bridged[-min(data.ages[-1] + 1, LONGEST_STRETCH) :])
     if len(values) < _FEWEST_FOR_A_VERDICT:
@@ -85,13 +87,14 @@ def diagnose(
         and squares[len(squares) // 2 :].mean() > 8 * squares[0]
         and (lines is None or lines.explained < 0.995)
     ):
-        found = map_threads(lambda member: _exponents(member, data, scales), nonlinear[:3])
-        middle = sorted(found, key=lambda one: one.exponents[0])[(len(found) - 1) // 2]
-        if middle.exponents[0] > max(0.02 / max(scales.swing, nonlinear[0].network.lags), 3 * middle.errors[0]):
+        found = _exponents(nonlinear[:1] if nonlinear[0].kind == "perceptron" else nonlinear, data, scales)
+        largest, error = np.median([(one.exponents[0], one.errors[0]) for one in found], axis=0)
+        if largest > max(0.02 / max(scales.swing, nonlinear[0].network.lags), 3 * error):
+            # A window longer than the system's state adds exponents of its own, which can only raise the dimension.
+            leanest = min(found, key=lambda one: one.kaplan_yorke or np.inf)
+            exponents = np.append(largest, np.minimum(leanest.exponents[1:], largest))
             learned: float | None = _perceptron_overlap(members[0], data) or float(np.sqrt(1 - advantage))
-            return Diagnosis(
-                "chaotic", float(middle.exponents[0]), middle.kaplan_yorke, None, skill, learned, middle.exponents
-            )
+            return Diagnosis("chaotic", float(largest), leanest.kaplan_yorke, None, skill, learned, exponents)
     if lines is not None:
         base = fundamentals_of(lines.frequencies, lines.errors + 0.01 / len(values) * (lines.explained < 0.99))
         periodic = _repeats(lines, base, len(values))
@@ -122,7 +125,7 @@ def _has_trend(values: Floats) -> bool:
 
 
 def _steady_lines(values: Floats) -> Lines | None:
-    """The spectral lines, if they carry much of the variance and keep their phases into data that they have not seen."""
+    """The spectral lines, if they carry much of the variance and keep their phases into unseen data."""
     lines, cut = find_lines(values, 15), 2 * len(values) // 3
     early = find_lines(values[:cut], 15)
     fast, early_fast = lines.frequencies > 3 / len(values), early.frequencies > 3 / len(values)
@@ -165,26 +168,53 @@ def _repeats(lines: Lines, base: Floats, length: int) -> bool:
     )
 
 
-def _exponents(member: Member, data: Data, scales: Timescales) -> Lyapunov:
-    """Along the network's own orbit, or along the data if that orbit leaves their attractor."""
-    network, values = member.network, (data.bridged - member.centre) / member.scale
-    steps = int(min(max(1_500 * scales.swing, 10_000), 4e7 / len(network.weights[0]) + 5_000, 60_000))
-    start = member.starts(data.values, np.array([len(data)]))
-    orbit = run_orbits([network], start, steps, bounds=member.limits).series[0]
-    clipped = member.kind != "perceptron" and np.isin(orbit, member.limits).any()
-    if (
-        clipped
-        or abs(orbit[steps // 2 :].std() / values.std() - 1) > 0.15
-        or find_lines(orbit[-4_096:], 8).explained > 0.999
-    ):
-        inputs = lagged(values[-20_000:], network.lags)
-        if member.noise.observation:
-            inputs = Linearised(network, values[-20_000:], member.noise, member.limits).windows
-    else:
-        inputs = lagged(orbit, network.lags)
-    pieces = (first_fields(network, np.ascontiguousarray(inputs[at : at + 500])) for at in range(0, len(inputs), 500))
-    count, aligning = network.lags if member.kind == "perceptron" else min(network.lags, 8), len(inputs) // 20
-    return exponents_along(network, pieces, count, aligning, len(inputs) - aligning)
+def _own_windows(member: Member, data: Data, scales: Timescales) -> list[Floats]:
+    """Windows along those of the network's own orbits that neither leave the attractor nor fall into a cycle."""
+    network = member.network
+    steps = int(min(max(4_000 * scales.swing, 40_000), 2e7 / len(network.weights[0]) + 16_000) // _ORBITS)
+    rows = data.rows(network.lags)[-2_000:]
+    starts = member.starts(data.values, rows[np.linspace(len(rows) // 2, len(rows) - 1, _ORBITS).astype(int)])
+    orbits = run_orbits([network] * _ORBITS, starts, steps + network.lags, bounds=member.limits).series
+    return [
+        lagged(orbit, network.lags)
+        for orbit in orbits
+        if (member.kind == "perceptron" or not np.isin(orbit, member.limits).any())
+        and 0.6 < orbit[steps // 2 :].std() * member.scale / data.scale < 1.5
+        and find_lines(orbit[-steps // 2 :], 8).explained < 0.9999
+    ]
+
+
+def _data_windows(member: Member, data: Data) -> list[Floats]:
+    values = (data.bridged[-20_000:] - member.centre) / member.scale
+    if member.noise.observation:
+        return [Linearised(member.network, values, member.noise, member.limits).windows]
+    return [lagged(values, member.network.lags)]
+
+
+def _exponents(members: list[Member], data: Data, scales: Timescales) -> list[Lyapunov]:
+    """Along the networks' own orbits, where enough are sound. Along the data they tend to read too high."""
+
+    def along(network: Network, inputs: Floats) -> Lyapunov:
+        pieces = (
+            first_fields(network, np.ascontiguousarray(inputs[at : at + 500])) for at in range(0, len(inputs), 500)
+        )
+        count, aligning = min(network.lags, 8 if network.hidden else network.lags), min(len(inputs) // 10, 300)
+        return exponents_along(network, pieces, count, aligning, len(inputs) - aligning)
+
+    def pooled(job: tuple[Member, list[Floats]]) -> Lyapunov:
+        found = [along(job[0].network, inputs) for inputs in job[1]]
+        exponents, errors = np.mean([(one.exponents, one.errors) for one in found], axis=0)
+        return Lyapunov(
+            exponents, errors / np.sqrt(len(found)), kaplan_yorke(exponents, len(exponents) == job[0].network.lags)
+        )
+
+    # Wide networks are slow to run, and one of them is enough.
+    members = [member for member in members if member.kind != "wide"][:4] + [
+        member for member in members if member.kind == "wide"
+    ][:1]
+    own = map_threads(lambda member: (member, _own_windows(member, data, scales)), members)
+    sound = [job for job in own if len(job[1]) >= _ORBITS / 4]
+    return map_threads(pooled, sound or [(member, _data_windows(member, data)) for member in members])
 
 
 def _perceptron_overlap(member: Member, data: Data) -> float | None:

@@ -100,7 +100,7 @@ def bridged(values: Floats) -> Floats:
 
 
 def without_spikes(values: Floats) -> Floats:
-    """NaN in place of rare, lone values that are far from what their neighbours imply, and that do not recur in step."""
+    """NaN in place of rare, lone values far from what their neighbours imply, unless they recur in step."""
     if len(values) < 30:
         return values
     padded = np.pad(interpolated(values), 2, mode="reflect", reflect_type="odd")

@@ -22,6 +22,7 @@ from lagloop.network.network import Network
 Family = Callable[[Data], list[Member]]
 
 _LONGEST_WINDOW = 640  # for least squares; seasonal windows may be twice as long
+_SHORT_WINDOW = 130
 _LADDER = 1.7  # the ratio of one window tried to the next
 
 
@@ -35,19 +36,14 @@ class Search:
         self.reach = int(request.window(min(length // 3, 2 * _LONGEST_WINDOW))[-1])
         self.steps = int(np.clip(2 * max(scales.swing, scales.season), 8, max(min(length // 8, 400), 3)))
         self.folds = Folds(data, (0.55, 0.7, 0.85) if len(data) < 1_000 else (0.6, 0.8), 160, self.reach)
-        self.first = data.until(self.folds.cuts[0])
+        self.first, self.frequencies = data.until(self.folds.cuts[0]), linear.line_frequencies(data)
 
     def run(self) -> Choice:
-        families = [*self._nonlinear_families(), *self._linear_families()]
-        entries = list(chain(*self.request.run([partial(self._entries, family) for family in families], 0.2)))
-        straight, bent = (
-            [entry for entry in entries if (entry.fits[0].bounds is None) == flag] for flag in (True, False)
-        )
-        if bent:
-            ours, theirs = (
-                np.min([np.cumsum(mean_squares(entry.errors)) for entry in group], axis=0) for group in (bent, straight)
-            )
-            self.advantage = float(np.min((ours + 1e-16) / (theirs + 1e-16)))
+        bent = self._round(list(self._nonlinear_families()), 0.05)
+        straight = self._round([family for lags, family in self._linear_families() if lags <= _SHORT_WINDOW], 0.05)
+        if _advantage(bent, straight) > 0.05:  # otherwise no length of linear window will catch up
+            straight += self._round([family for lags, family in self._linear_families() if lags > _SHORT_WINDOW], 0.1)
+        self.advantage, entries = _advantage(bent, straight), straight + bent
         blend = self._blend(bent if self.request.hidden else entries)
         if self.advantage > 0.6 or (probe := max(bent, key=lambda entry: tracking(entry.errors))).kind != "compact":
             return blend
@@ -59,6 +55,9 @@ class Search:
         rival = entry_of(deep.folds, rival.fits[-1:], deep.entries[0].errors.shape[1], rival.refit)
         return deep if self.request.hidden or tracking(deep.entries[0].errors) > 1.3 * tracking(rival.errors) else blend
 
+    def _round(self, families: list[Family], share: float) -> list[Entry]:
+        return list(chain(*self.request.run([partial(self._entries, family) for family in families], share)))
+
     def _entries(self, family: Family) -> list[Entry]:
         """An entry for each member that the family fits to every fold in turn."""
         per_fold = [family(self.data.until(cut)) for cut in self.folds.cuts]
@@ -68,22 +67,22 @@ class Search:
             for index, fits in enumerate(zip(*per_fold))
         ]
 
-    def _linear_families(self) -> Iterator[Family]:
+    def _linear_families(self) -> Iterator[tuple[int, Family]]:
+        """Each with the length of its window, or 0 if it is always to be tried."""
         if (fixed := self.request.lags) is not None:
-            yield lambda data: linear.baselines(data, self.reach)[: 3 if fixed[0] == 1 else 1]
-            yield partial(linear.windows, lags=fixed)
+            yield 0, lambda data: linear.baselines(data, self.reach)[: 3 if fixed[0] == 1 else 1]
+            yield 0, partial(linear.windows, lags=fixed)
             return
-        yield linear.baselines
-        frequencies = linear.line_frequencies(self.data)
-        if len(frequencies) and min(self.data.ages[np.subtract(self.folds.cuts, 1)]) > max(24, self.reach):
+        yield 0, linear.baselines
+        if len(self.frequencies) and min(self.data.ages[np.subtract(self.folds.cuts, 1)]) > max(24, self.reach):
             for lags in (self.reach - 1, self.reach // 3):
-                yield partial(linear.seasonal, frequencies=frequencies, lags=max(lags, 1))
+                yield lags, partial(linear.seasonal, frequencies=self.frequencies, lags=max(lags, 1))
         ladder = {round(_LADDER**power) for power in range(13)} | {
             round(cycles * self.scales.season) + 2 for cycles in (1.05, 2.05)
         }
         for lags in sorted(ladder, reverse=True):
             if lags <= min(self.reach, _LONGEST_WINDOW) and len(self.first.rows(lags)) >= 1.5 * lags + 3:
-                yield partial(linear.windows, lags=self.request.window(lags))
+                yield lags, partial(linear.windows, lags=self.request.window(lags))
 
     def _nonlinear_families(self) -> Iterator[Family]:
         fixed, hidden, random = self.request.lags, self.request.hidden, self.request.random
@@ -128,6 +127,15 @@ class Search:
         order = [index for index in list(best_of.values())[:4] if losses[index] < losses.min() + 1]
         weights = np.exp(losses.min() - losses[order])
         return Choice(self.folds, [entries[index] for index in order], weights / weights.sum(), False)
+
+
+def _advantage(bent: list[Entry], straight: list[Entry]) -> float:
+    if not bent:
+        return 1.0
+    ours, theirs = (
+        np.min([np.cumsum(mean_squares(entry.errors)) for entry in group], axis=0) for group in (bent, straight)
+    )
+    return float(np.min((ours + 1e-16) / (theirs + 1e-16)))
 
 
 def _probe(trainer: Trainer, data: Data) -> list[Member]:

@@ -161,7 +161,12 @@ def choose_columns(frame: Any, column: str | None, time: str | None) -> Any:
     numeric = (
         list(chosen) or [name for name in frame.columns if frame[name].dtype.kind in "iufb"] or list(frame.columns)
     )
-    if len(numeric) != 1 or numeric[0] not in frame.columns:
+    only_times = (
+        not chosen
+        and frame.index.name is None
+        and [str(name).casefold() for name in numeric] in [[name] for name in _TIME_NAMES[:5] if name != "t"]
+    )
+    if len(numeric) != 1 or numeric[0] not in frame.columns or (only_times and _counts_time(frame[numeric[0]])):
         if len(numeric) < 2:
             raise InputError("There is no column of values besides the times.")
         raise InputError(

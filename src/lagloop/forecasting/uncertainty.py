@@ -8,7 +8,7 @@ import numpy as np
 from lagloop.forecasting.validation import mean_squares
 from lagloop.support.checks import Floats
 
-_USUAL_SPREAD = 0.1  # of the tolerance: how far chaotic members have typically parted before their forecast fails
+_USUAL_SPREAD = 0.2  # of the tolerance: nine in ten forecasts of chaos hold until the members have parted this far
 
 
 def spread_of(paths: Floats, centre: Floats, weights: Floats) -> Floats:
@@ -105,5 +105,6 @@ class Calibration:
             return int(min(constant, steps))
         measured = _survival_limit(self.spreads[np.arange(len(leads)), leads], failed, level)
         # The held-out stretch holds few independent failures, so their evidence is pooled with the usual value.
-        limit = np.sqrt(np.clip(measured / tolerance, _USUAL_SPREAD / 8, 1.0) * _USUAL_SPREAD) * tolerance
-        return int(min(np.searchsorted(spread, limit), 3 * constant + 1))
+        usual = _USUAL_SPREAD * tolerance * np.sqrt((1 - level) / 0.1)
+        limit = np.clip(measured, usual / 8, tolerance) ** 0.35 * usual**0.65
+        return int(min(np.searchsorted(spread, limit), 10 * constant))  # members can agree and all be wrong

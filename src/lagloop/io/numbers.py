@@ -1,6 +1,7 @@
 """Reading a column of text as numbers, in the one way that fits all of it."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ _PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
 
 
 def _tidy(cell: str) -> str:
-    cell = cell.translate(_TIDY).strip().lstrip("'")
+    cell = unicodedata.normalize("NFKC", cell).translate(_TIDY).strip().lstrip("'")
     if cell.startswith("(") and cell.endswith(")"):  # accountants' negatives
         return "-" + cell[1:-1].strip()
     return "-" + cell[:-1] if cell.endswith("-") and cell[:-1].replace(",", "").replace(".", "").isdigit() else cell

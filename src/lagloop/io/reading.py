@@ -29,10 +29,10 @@ def read_table(
     decimal = None if decimal is None else choice(decimal, "decimal mark", (".", ","))
     frame = read_source(path, delimiter, decimal, sheet)
     if isinstance(frame, Cells):
-        frame = typed_frame(find_table(frame), column and {column.casefold()}, decimal, day_first)  # type: ignore[arg-type]
+        frame = typed_frame(find_table(frame), column, decimal, day_first)
     elif not isinstance(frame.index, pd.RangeIndex):
         frame = frame.reset_index()
-    frame = _without_row_numbers(_with_dates_assembled(frame))
+    frame = _without_row_numbers(_with_serials_as_dates(_with_dates_assembled(frame)))
     for name in frame.columns if timezone else ():
         if frame[name].dtype.kind == "M":
             frame[name] = _in_zone(frame[name], str(timezone))
@@ -47,6 +47,21 @@ def _with_dates_assembled(frame: Any) -> Any:
     parts = {part: frame[names[part]] for part in _DATE_PARTS if part in names}
     dates = pd.to_datetime({"day": 1} | parts, errors="coerce")
     return frame.drop(columns=[names[part] for part in parts]).assign(date=dates)
+
+
+def _with_serials_as_dates(frame: Any) -> Any:
+    """A spreadsheet that loses a column's format leaves its count of days since 1899 under a heading such as date."""
+    for name, days in frame.items():
+        if days.dtype.kind in "if" and days.between(10_000, 80_000).all() and days.is_unique:
+            # A heading such as time could also mean seconds, but those do not come in twenty-fourths.
+            endless = not np.allclose(days * 1e4, np.round(days * 1e4), rtol=0, atol=1e-3)
+            if str(name).casefold() in ("date", "datetime", "month", "datum") or (
+                endless
+                and "time" in str(name).casefold()
+                and np.allclose(days * 1_440, np.round(days * 1_440), rtol=0, atol=0.01)
+            ):
+                frame[name] = pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
+    return frame
 
 
 def _without_row_numbers(frame: Any) -> Any:

@@ -122,10 +122,10 @@ def _named(columns: list[Column | None], header: list[str]) -> dict[str, Column]
     return named
 
 
-def typed_frame(table: Table, wanted: set[str] | None, decimal: str | None, day_first: bool | None) -> Any:
+def typed_frame(table: Table, wanted: str | None, decimal: str | None, day_first: bool | None) -> Any:
     """The table with numbers and dates parsed.
 
-    If only some value columns are `wanted`, faults in others do not count.
+    If only one value column is `wanted`, faults in others do not count.
     """
     marks = {
         mark
@@ -148,7 +148,7 @@ def typed_frame(table: Table, wanted: set[str] | None, decimal: str | None, day_
             try:
                 values = parse_numbers(cells, table.lines, name, decimal, usual)
             except InputError:
-                if wanted is None or name.casefold() in wanted or name == next(iter(table.columns)):
+                if wanted is None or name.casefold() == wanted.casefold() or name == next(iter(table.columns)):
                     raise
                 continue
             frame[name] = values.astype(int) if (values % 1 == 0).all() and abs(values).max() < 2**53 else values

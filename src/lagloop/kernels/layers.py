@@ -52,7 +52,21 @@ def finish(lanes: Lanes, packed: Packed, nodes: Floats, value: Vector) -> Vector
             at = layout[layer, WEIGHTS_AT] + panel * layout[layer, PANEL_SIZE]
             node = layout[layer, NODES_AT] + panel * size
             field = load(lanes, biases, node)
-            for unit in range(layout[layer, INPUTS]):
+            inputs = layout[layer, INPUTS]
+            paired = inputs // 2 if inputs > 8 else 0  # two sums, so that a wide layer does not wait on one
+            if paired:
+                other = simd.filled(field, 0.0)
+                for unit in range(0, 2 * paired, 2):
+                    field = fma(
+                        load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field
+                    )
+                    other = fma(
+                        load(lanes, weights, at + (unit + 1) * size),
+                        spread(lanes, nodes, below + (unit + 1) * len(lanes)),
+                        other,
+                    )
+                field = field + other
+            for unit in range(2 * paired, inputs):
                 field = fma(
                     load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field
                 )

@@ -46,9 +46,9 @@ def dimension() -> Drawn:
 
 @figure("generation-counterexamples")
 def counterexamples() -> Drawn:
-    """With random weights, the dimension can exceed the width M: 32:M:1 networks at twice the critical gain."""
+    """With random weights, the dimension can exceed the width M: 32:M:1 networks at 4 times the critical gain."""
     grid = {"activation": ["tanh", "sin"], "hidden": [1, 2, 3], "seed": range(32)}
-    found = ll.sweep_networks({"lags": 32, "zero_sum": True, "ratio": 2}, grid, measure="dimension", budget=400_000)
+    found = ll.sweep_networks({"lags": 32, "zero_sum": True, "ratio": 4}, grid, measure="dimension", budget=400_000)
     picture, axes = panels(2, size=(4.4, 3.8))
     claims = []
     for activation, ax in zip(("tanh", "sin"), axes):

@@ -55,7 +55,7 @@ def bit_generators() -> Drawn:
         power = np.polyfit(np.log(x[2:] ** -2), np.log(means[2:]), 1)[0]
         claims.append(
             claim(
-                f"R goes to 0 as N grows: {label.lower()}",
+                f"R goes to 0 as N grows: {label[0].lower()}{label[1:]}",
                 f"mean R {means[0]:.2f} to {means[-1]:.2f}, falling as N^{power:.2f}",
                 power < -0.3,
             )

@@ -1,0 +1,47 @@
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def script_of(page):
+    """A page's Python blocks and lagloop commands, in order, as one program."""
+    lines = []
+    for language, block in re.findall(
+        r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    ):
+        commands = [line.split()[1:] for line in block.splitlines() if line.startswith("lagloop ")]
+        lines += (
+            [block]
+            if language == "python"
+            else [f"from lagloop.cli import main\nassert main({words}) == 0" for words in commands]
+        )
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    done = subprocess.run(
+        [sys.executable, "-c", script_of(page)], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_api_reference_is_current():
+    assert runpy.run_path(ROOT / "docs/make_api.py")["reference"]() == (ROOT / "docs/api.md").read_text(
+        encoding="utf-8"
+    )
