@@ -14,7 +14,8 @@ from lagloop.network.packing import Pack, aligned_zeros, bundles_of, pack, packe
 from lagloop.support.checks import Floats
 from lagloop.support.threads import checkpoint
 
-_NO_BOUNDS = np.empty(0)
+_NO_BOUNDS, _NO_FIELDS = np.empty(0), np.empty((0, 4))
+BRIEF = 512  # steps that are too few to repay setting up an FFT
 _FEWEST_IN_BUNDLE = 5
 _MOST_BUNDLED_WEIGHTS = 4_000  # sixteen copies of more would not stay in cache
 _CHUNK_WORK = 100_000_000  # multiply-adds between checks for Ctrl-C: tens of milliseconds
@@ -41,7 +42,7 @@ def _block_size(network: Network, orbits: int, steps: int) -> int:
     """The FFT block for this shape, or 0 where direct sums are faster."""
     fewest_lags = 64 if orbits > 1 else 256 if len(network.weights[0]) == 1 else 170
     # The FFT's rounding would break ties, which sign networks with whole-number weights are full of.
-    if network.lags < fewest_lags or steps < 512 or network.activation[0] == "sign":
+    if network.lags < fewest_lags or steps < BRIEF or network.activation[0] == "sign":
         return 0
     return int(2 ** round(math.log2(3 * math.sqrt(network.lags))))
 
@@ -76,6 +77,42 @@ def _chunk_length(network: Network, orbits: int, block: int) -> int:
     return max(whole, length - length % whole)
 
 
+def _biases_by_step(packed: Pack, block: int) -> Floats:
+    """The first layer's biases, repeated for each step of a block, or else of a tile."""
+    panels, stride = packed.arrays[0][0, layers.PANELS : layers.STRIDE + 1].tolist()
+    known, size = aligned_zeros(panels, block * stride or TILE), vector_size(len(packed.lanes))
+    known.reshape(panels, -1, stride)[:] = packed.arrays[2][: panels * size].reshape(panels, 1, size)[:, :, :stride]
+    return known
+
+
+def run_briefly(network: Network, window: Floats, steps: int, bounds: Floats) -> Floats:
+    """One orbit of fewer than `BRIEF` steps, for callers to whom tens of microseconds matter."""
+    packed, lags = packed_alone(network), len(window)
+    known = network.derived("biases", lambda: _biases_by_step(packed, 0))
+    nodes, tile, history = (
+        np.zeros((3, len(packed.arrays[2]))),
+        np.zeros((len(known) + 1, TILE)),
+        np.zeros((lags + steps, 1)),
+    )
+    history[:lags, 0] = window
+    advance(
+        packed.lanes,
+        packed.arrays,
+        nodes,
+        tile,
+        known,
+        False,
+        history,
+        lags,
+        lags + steps,
+        False,
+        bounds,
+        _NO_FIELDS,
+        lags,
+    )
+    return history[lags:, 0]
+
+
 def run_chunks(
     networks: Sequence[Network],
     starts: Floats,
@@ -95,13 +132,17 @@ def run_chunks(
         packed = pack(networks, BUNDLE)
     lags, units, orbits = first.lags, len(first.weights[0]), len(packed.lanes)
     size = vector_size(orbits)
-    panels, stride = packed.arrays[0][0, layers.PANELS : layers.STRIDE + 1].tolist()
+    panels = int(packed.arrays[0][0, layers.PANELS])
     block = _block_size(first, orbits, steps)
     length = min(_chunk_length(first, orbits, block), steps)
 
-    known = aligned_zeros(panels, block * stride or TILE)
-    known.reshape(panels, -1, stride)[:] = packed.arrays[2][: panels * size].reshape(panels, 1, size)[:, :, :stride]
-    state = (packed.lanes, packed.arrays, packed.new_nodes(), aligned_zeros(panels + 1, TILE), known)
+    state = (
+        packed.lanes,
+        packed.arrays,
+        packed.new_nodes(),
+        aligned_zeros(panels + 1, TILE),
+        _biases_by_step(packed, block),
+    )
     past = lags
     if block:
         alone = packed.lanes is SINGLE

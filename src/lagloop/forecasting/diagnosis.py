@@ -13,6 +13,7 @@ from lagloop.forecasting.calendars import Calendar
 from lagloop.forecasting.members import Member
 from lagloop.forecasting.preparation import Data
 from lagloop.forecasting.timescales import LONGEST_STRETCH, Timescales, detrended
+from lagloop.forecasting.uncertainty import rising
 from lagloop.forecasting.validation import Folds, mean_squares
 from lagloop.learning.learnability import expected_overlap, learnability
 from lagloop.network.derivatives import first_fields, lagged
@@ -115,8 +116,10 @@ def _skill_horizon(folds: Folds, errors: Floats) -> int:
         mean_squares(data.standard(truth) - guess[:, None]) for guess in (means, data.standard(data.bridged[before]))
     )
     # The last value is right again after each whole period, which is no skill of its own.
-    naive = np.minimum(by_mean, np.maximum.accumulate(by_last))
-    return int(np.argmin(np.append(squares[: len(naive)] < (1 - max(0.05, 1.5 / np.sqrt(len(truth)))) * naive, False)))
+    naive = np.minimum(rising(by_mean), np.maximum.accumulate(by_last))
+    return int(
+        np.argmin(np.append(rising(squares)[: len(naive)] < (1 - max(0.05, 1.5 / np.sqrt(len(truth)))) * naive, False))
+    )
 
 
 def _has_trend(values: Floats) -> bool:
@@ -139,7 +142,10 @@ def _steady_lines(values: Floats) -> Lines | None:
         1 - left.var() / (later.var() + 1e-300),
         np.sum(np.abs(lines.coefficients[fast]) ** 2) / 2 / (values.var() + 1e-300),
     )
-    if not fast.any() or foreseen < max(0.15, 0.6 * min(share, 1.0)):
+    # A few slow swings line up by chance all too often, so they must be foreseen almost exactly.
+    if not fast.any() or foreseen < max(
+        0.15, 0.6 * min(share, 1.0), 0.85 * (lines.frequencies[fast][0] * len(values) < 8)
+    ):
         return None
     # A line of the noise would count as a frequency of its own, so each must also have kept its own phase.
     kept_phase = (left @ waves) > -0.3 * (waves**2).sum(axis=0)

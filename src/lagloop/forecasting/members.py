@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from lagloop.dynamics.engine import BRIEF, run_briefly
 from lagloop.dynamics.generation import run_orbits
 from lagloop.dynamics.kalman import UNBOUNDED, Filter, Noise
 from lagloop.forecasting.preparation import interpolated
@@ -68,9 +69,13 @@ class Member:
 
     def paths(self, values: Floats, origins: Integers, steps: int) -> Floats:
         """Closed-loop forecasts in the data's units, a row per origin."""
-        bounds = None if self.bounds is None else self.limits
-        run = run_orbits([self.network] * len(origins), self.starts(values, origins), steps, bounds=bounds)
-        return self.centre + self.scale * run.series
+        starts = self.starts(values, origins)
+        if len(origins) == 1 and steps < BRIEF:
+            return self.centre + self.scale * run_briefly(self.network, starts[0], steps, self.limits)[None]
+        return (
+            self.centre
+            + self.scale * run_orbits([self.network] * len(origins), starts, steps, bounds=self.limits).series
+        )
 
     def in_data_units(self) -> Network:
         if (self.centre, self.scale) == (0.0, 1.0):
@@ -95,7 +100,7 @@ def bounds_of(values: Floats) -> tuple[float, float]:
 def combined(paths: Floats, weights: Floats, median: bool) -> Floats:
     """The weighted mean or median over the first axis. Chaotic paths part for good, and a mean would follow none."""
     if not median or len(paths) < 3:
-        return np.asarray(np.moveaxis(paths, 0, -1) @ weights)
+        return np.asarray((weights @ paths.reshape(len(paths), -1)).reshape(paths.shape[1:]))
     order = np.argsort(paths, axis=0)
     upper = np.cumsum(weights[order], axis=0)
     # The mean over the middle of the weight is a median that moves smoothly, and with many members a steadier one.

@@ -17,7 +17,7 @@ def spread_of(paths: Floats, centre: Floats, weights: Floats) -> Floats:
     return np.maximum.accumulate(np.sqrt(np.tensordot(even, (paths - centre) ** 2, 1)), axis=-1)
 
 
-def _rising(values: Floats) -> Floats:
+def rising(values: Floats) -> Floats:
     """The closest non-decreasing sequence, by pooling adjacent violators."""
     sums, counts = [], []
     for value in values.tolist():
@@ -60,7 +60,7 @@ class Calibration:
 
     @cached_property
     def typical(self) -> Floats:
-        return np.sqrt(_rising(mean_squares(self.errors)))
+        return np.sqrt(rising(mean_squares(self.errors)))
 
     @cached_property
     def _scores(self) -> Floats:
@@ -93,18 +93,30 @@ class Calibration:
             )
         return np.asarray(sizes * self._scores[min(int(level * len(self._scores)), len(self._scores) - 1)])
 
-    def horizon(self, steps: int, spread: Floats | None, level: float, tolerance: float) -> int:
+    @cached_property
+    def _known_limits(self) -> dict[tuple[float, float], tuple[float, float]]:
+        return {}
+
+    def _limits(self, level: float, tolerance: float) -> tuple[float, float]:
+        """The lead, and the members' spread, up to which a share `level` of held-out forecasts kept within tolerance."""
         leads, failed = _failures(self.errors, tolerance)
-        constant = _survival_limit(leads + 1.0 - failed, failed, level)
+        lead = _survival_limit(leads + 1.0 - failed, failed, level)
         if failed.mean() <= 1 - level:  # held-out data ran out first, so go by how the errors were growing
             worst = np.quantile(np.nanmax(np.abs(self.errors), axis=1), level)
-            constant = max(
-                constant, len(self.typical) * min(tolerance / (worst + 1e-300), 1e9) ** (1 / max(self._growth[0], 1.0))
+            lead = max(
+                lead, len(self.typical) * (tolerance / max(worst, 1e-9 * tolerance)) ** (1 / max(self._growth[0], 1.0))
             )
-        if self.spreads is None or spread is None:
-            return int(min(constant, steps))
+        if self.spreads is None:
+            return lead, np.inf
         measured = _survival_limit(self.spreads[np.arange(len(leads)), leads], failed, level)
         # The held-out stretch holds few independent failures, so their evidence is pooled with the usual value.
         usual = _USUAL_SPREAD * tolerance * np.sqrt((1 - level) / 0.1)
-        limit = np.clip(measured, usual / 8, tolerance) ** 0.35 * usual**0.65
-        return int(min(np.searchsorted(spread, limit), 10 * constant))  # members can agree and all be wrong
+        return lead, np.clip(measured, usual / 8, tolerance) ** 0.35 * usual**0.65
+
+    def horizon(self, steps: int, spread: Floats | None, level: float, tolerance: float) -> int:
+        if (level, tolerance) not in self._known_limits:
+            self._known_limits[level, tolerance] = self._limits(level, tolerance)
+        lead, limit = self._known_limits[level, tolerance]
+        if spread is None:
+            return int(min(lead, steps))
+        return int(min(np.searchsorted(spread, limit), 10 * lead))  # members can agree and all be wrong

@@ -76,7 +76,7 @@ def learnability(network: Network, series: ArrayLike, *, rng: Seed = 0) -> Learn
             _rivals(folded, problem, random) if network.hidden else [learn_batch(folded, problem, 10, random)]
         )
         local = sensitivity(best, problem)
-        determined = local.determined if network.hidden else _trusted(best, values, local)
+        determined = _trusted(best, values, local)
     shares = local.determined if determined is None else determined
     moves = local.directions[shares < 0.5] * typical_sizes(folded) / parameter_gains(network)
     open_directions, count = np.linalg.qr(moves.T)[0].T, float(shares.sum())
@@ -84,6 +84,7 @@ def learnability(network: Network, series: ArrayLike, *, rng: Seed = 0) -> Learn
         return Learnability(None, "no fit", count, open_directions)
     if rivals:
         estimate = float(np.mean([overlap(rival, network) for rival in rivals]))
+        estimate *= (count / max(float(local.determined.sum()), 1e-300)) ** 0.25  # rivals take noise for evidence too
     else:
         estimate = overlap(best, network) * expected_overlap(count, len(shares))
     return Learnability(max(estimate, 0.0), "ok", count, open_directions)
@@ -96,7 +97,7 @@ def expected_overlap(determined: float, total: int) -> float:
 
 
 def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
-    """A perceptron's `local.determined`, less what noise only seems to determine; None if the fit may be a false one.
+    """`local.determined`, less what noise only seems to determine; None if the fit may be a false one.
 
     Noise that is fed back probes the rule. Noise that is only observed fills the same directions of the window, but
     the output ignores it. So weak directions count only if the residuals behave as if they were fed back: they cannot
@@ -104,15 +105,31 @@ def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
     """
     sizes, inputs = typical_sizes(fit), lagged(series, fit.lags)
     slopes = evaluate_fields(fit, first_fields(fit, inputs)).deltas[0]
-    edge = 1.3 * local.noise**2 * np.sum(slopes**2) * np.mean(sizes**2) * (1 + np.sqrt(len(sizes) / len(slopes))) ** 2
+    edge = (
+        1.3
+        * local.noise**2
+        * np.sum(slopes**2)
+        / slopes.shape[1]
+        * sizes[0] ** 2
+        * (1 + np.sqrt(len(sizes) / len(slopes))) ** 2
+    )
     above_noise: Floats = np.maximum(1 - edge / (local.strengths**2 + 1e-300), 0.0)
     doubtful = (1 - above_noise) * local.determined
     if local.noise < 1e-9 * series.std():
         return local.determined * above_noise
     residuals = series[fit.lags :] - predict(fit, inputs)
-    unpredictable = _predictability(residuals, slopes, series, fit.lags) < 2.5
+    unpredictable = (
+        _predictability(
+            residuals, np.linalg.norm(slopes, axis=1, keepdims=True) if fit.hidden else slopes, series, fit.lags
+        )
+        < 2.5
+    )
     # Away from chaos, a non-monotonic perceptron has many false minima that fit almost as well as the rule.
-    if not is_invertible(fit) and not (len(slopes) >= 5 * fit.lags and (unpredictable or doubtful.mean() < 0.02)):
+    # Around a constant level, it even fits as well from the other side of its crest.
+    convincing = (
+        len(slopes) >= 5 * fit.lags and (unpredictable or doubtful.mean() < 0.02) and abs(series.mean()) < series.std()
+    )
+    if not (fit.hidden or is_invertible(fit) or convincing):
         return None
     if doubtful.sum() < 1:
         return local.determined

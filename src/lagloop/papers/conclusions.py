@@ -66,7 +66,8 @@ def counterexamples() -> Drawn:
                 within,
             )
         )
-    axes[0].legend(frameon=False)
+    axes[0].legend(frameon=False, loc="upper left")
+    axes[0].margins(y=0.15)
     return Drawn(picture, table_of(found), claims)
 
 

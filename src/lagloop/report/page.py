@@ -11,11 +11,11 @@ import jinja2
 import numpy as np
 
 from lagloop import plot
-from lagloop.dynamics.spectra import autocorrelation
 from lagloop.forecasting.backtesting import backtest
 from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation import bridged
 from lagloop.forecasting.results import Backtest, Forecast
+from lagloop.forecasting.timescales import detrended, timescales
 from lagloop.plot.style import panels, render
 from lagloop.support.errors import InputError
 from lagloop.support.files import replacing
@@ -47,13 +47,14 @@ def write_report(
     made = model.forecast() if forecast is None else forecast
     values = bridged(made.history.values[-20_000:])
     tested, exponents = _backtest(model, made), model.diagnosis.exponents
-    delay = max(int(np.argmax(autocorrelation(values) < 0.5)), 1)
+    swings = detrended(values) if model.calibration.wanders else values  # a trend would smear the picture
+    delay = max(round(timescales(values).swing / 5), 1)
     pictures = {
         "forecast": _picture(lambda ax: plot.forecast(made, ax=ax), (9.0, 3.6)),
         "forecast_narrow": _picture(lambda ax: plot.forecast(made, ax=ax)),
         "backtest": tested and _picture(lambda ax: plot.backtest(tested, ax=ax)),
         "spectrum": len(values) >= 16 and np.ptp(values) and _picture(lambda ax: plot.spectrum(values, ax=ax)),
-        "attractor": _picture(lambda ax: plot.return_map(values[-3_000:], lag=delay, joined=delay > 2, ax=ax)),
+        "attractor": _picture(lambda ax: plot.return_map(swings[-3_000:], lag=delay, joined=delay > 2, ax=ax)),
         "exponents": exponents is not None and _picture(lambda ax: plot.lyapunov_spectrum(exponents, ax=ax)),
     }
     environment = jinja2.Environment(

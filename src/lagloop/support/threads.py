@@ -52,6 +52,8 @@ def using_threads(threads: int | None) -> Iterator[None]:
 def map_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> list[Result]:
     """Return `job` of each item, in order. Calls made from inside a job stay on its thread."""
     items = list(items)
+    if len(items) == 1 and threads is None:
+        return [job(items[0])]
     threads = _threads.get() or core_count() if threads is None else whole_number(threads, "threads", 1)
     if min(threads, len(items)) <= 1 or _stop.get() is not None:
         with using_threads(threads):
