@@ -107,7 +107,7 @@ def _(scale):
 
 @case("cycle", "N = 23, 73, 230", "a set of windows")
 def _(scale):
-    network = teacher(round(23 * scale**0.5), "sign")
+    network = teacher(round(23 * scale**0.5), "sign", zero_sum=True)
     weights = network.weights[0][0, ::-1]
 
     def peer():
@@ -277,9 +277,9 @@ def _(scale):
 
 
 def best_seconds(job):
-    """The best of as many runs as fit in half a second, after a first that loads the kernels."""
+    """The best of as many runs as fit in half a second, after a first that compiles and loads."""
     times = []
-    while sum(times[1:]) < 0.5 and sum(times) < 3:
+    while sum(times[1:]) < 0.5:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
@@ -312,7 +312,7 @@ def functions(wanted):
             for scale in (1, 10, 100):
                 ours, peer = build(scale)
                 times.append(best_seconds(ours))
-                ratios += [f"{best_seconds(peer) / times[-1]:.2g}"] if peer else []
+                ratios += [f"{best_seconds(peer) / times[-1]:.1f}"] if peer else []
             print_row(name, sizes, *map(duration, times), f"{peak_megabytes(ours):.0f}", peer_name, ", ".join(ratios))
 
 

@@ -41,6 +41,6 @@ def jobs(lags, count, steps):
 
 if __name__ == "__main__":
     print_header("N", "Exponents", "Steps", "lagloop, µs per step", "pynamicalsys", "Ratio")
-    for lags, count, steps in [(50, 5, 50_000), (50, 50, 10_000), (200, 5, 10_000), (200, 200, 1_500)]:
+    for lags, count, steps in [(50, 5, 50_000), (50, 50, 10_000), (200, 5, 10_000), (200, 200, 2_000)]:
         ours, *theirs = np.array(best_times(*jobs(lags, count, steps), repeats=1)) * 1e6 / steps
         print_row(lags, count, f"{steps:,}", f"{ours:.2f}", f"{min(theirs):,.1f}", f"{min(theirs) / ours:.0f}x")

@@ -37,7 +37,7 @@ def test_json_csv_and_a_saved_model_agree_with_python(run):
     assert (printed["forecast"]["times"][0], printed["horizon"]) == ("2011-01-01T00:00:00", expected.horizon)
     assert printed["diagnosis"]["regime"] == "periodic"
     assert "732 values of 'temperature_c'" in err
-    assert pd.read_csv("out.csv", float_precision="round_trip")["upper"].tolist() == expected.upper.tolist()
+    assert pd.read_csv("out.csv", dtype=str)["upper"].map(float).tolist() == expected.upper.tolist()
     for command in ("forecast --model model", "forecast elnino.csv --model model"):
         assert run(f"{command} --steps 6 --json").out == out
 

@@ -97,6 +97,15 @@ def test_semicolons_decimal_commas_and_day_first_dates(read):
     assert (series.tolist(), series.index.tolist()) == ([4.5, 6, 7.25], pd.date_range("2021-03-12", periods=3).tolist())
 
 
+def test_spreadsheet_day_counts_are_dates(read):
+    assert_is_clean(
+        read(
+            "Date,Level\n"
+            + "".join(f"{(time - pd.Timestamp('1899-12-30')).days},{value}\n" for time, value in zip(TIMES, VALUES))
+        )
+    )
+
+
 def test_dates_spread_over_columns(read):
     assert_is_clean(
         read(
@@ -150,6 +159,8 @@ def test_ambiguity_names_the_option_that_settles_it(read, text, message, option,
         ("t,v\n1,5\n2,oops\n3,4\n4,2\n", "Line 3 has 'oops'"),
         ("t,v\n1,5\n2,3\n3,4\n4,oops\n", "Line 5 has 'oops'"),
         ("v\n5\n3\n1O\n4\n", "Line 4 has '1O'"),
+        ("v\n5\n3\n4\n1O\n", "Line 5 has '1O'"),
+        ("year,v\n1990,\n1991,\n1992,\n", "no column of values"),
         ("t,v\n1,5\n2,inf\n3,4\n", "Line 3 has an infinite"),
         ("d,v\n2024-02-28,5\n2024-02-29,3\n2024-02-30,4\n", "Line 4 has '2024-02-30'"),
         ("t,v\n1,5\n2,3,5\n3,4\n4,1\n5,1\n6,2\n7,3\n", "Line 3 has 3 columns"),

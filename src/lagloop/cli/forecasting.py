@@ -1,8 +1,8 @@
 """`lagloop forecast`."""
 
 import shlex
-import sys
 import textwrap
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -172,7 +172,19 @@ def forecast(
         raise InputError(f"{model} holds a network, not a fitted model; run it with lagloop generate.")
     made = fitted.forecast(steps, history=None if model is None else series, level=level, tolerance=tolerance)
     say(f"Read {made.history.span}" + (f" Lone outliers treated as gaps: {fitted.spikes}." if fitted.spikes else ""))
-    _write(fitted, made, output, report, plot, save, Path(file or "-").stem)
+    _write(fitted, made, output, plot, save)
+    if report:
+        name = Path(file or "-").name  # a report is sent on, so it does not show folders
+        unnamed = made.history.name.lower() in ("", "value", "values", "y") or made.history.name.startswith("column ")
+        options = {"steps": len(made.values), "level": level, "tolerance": tolerance, "model": model and model.name}
+        command = ["lagloop", "forecast", *[name] * bool(file), *_flags(options | asdict(reading) | asdict(fitting))]
+        ll.write_report(
+            fitted,
+            report,
+            forecast=made,
+            title=Path(name).stem.strip("-") if unnamed else None,
+            command=shlex.join(command),
+        )
     if json:
         lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
         return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": vars(fitted.diagnosis)})
@@ -183,15 +195,16 @@ def forecast(
     show_table(("time", "forecast", f"lower {100 * level:g}%", f"upper {100 * level:g}%"), rows)
 
 
-def _write(
-    model: Any,
-    made: "Forecast",
-    output: Path | None,
-    report: Path | None,
-    plot: Path | None,
-    save: Path | None,
-    stem: str,
-) -> None:
+def _flags(options: dict[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        elif value not in (None, "auto"):
+            yield from (f"--{flag}", str(value))
+
+
+def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None, save: Path | None) -> None:
     from lagloop.io.writing import write_csv
 
     if save:
@@ -204,24 +217,6 @@ def _write(
         figure, (ax,) = style.panels(size=(9.0, 4.0))
         ll.plot.forecast(made, ax=ax)
         style.save(figure, plot)
-    if report:
-        # A report is sent on, so it names files but not the folders that they are in.
-        words = [
-            word.partition("=")[0] + "=" + Path(word.partition("=")[2]).name
-            if word.startswith("--") and "=" in word
-            else Path(word).name
-            if Path(word).is_file() or Path(word) == report
-            else word
-            for word in sys.argv[1:]
-        ]
-        unnamed = made.history.name.lower() in ("", "value", "values", "y") or made.history.name.startswith("column ")
-        ll.write_report(
-            model,
-            report,
-            forecast=made,
-            title=stem.strip("-") if unnamed else None,
-            command=shlex.join(["lagloop", *words]),
-        )
 
 
 def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:

@@ -26,7 +26,7 @@ def generate(
     Parameters
     ----------
     network
-        A TOML description, or a saved network or model.
+        A TOML description, or a saved network.
     steps
         How many values to print.
     transient
@@ -79,7 +79,7 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
     Parameters
     ----------
     network
-        A TOML description, or a saved network or model.
+        A TOML description, or a saved network.
     count
         How many Lyapunov exponents.
     seed

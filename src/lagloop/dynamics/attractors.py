@@ -16,6 +16,7 @@ from lagloop.support.errors import DivergenceError
 from lagloop.support.records import Record
 from lagloop.support.threads import map_threads
 
+_MOST_FIELDS = 20_000_000  # values recorded at once
 _STILL = 1e-9  # motion smaller than this share of the orbit's size is none
 _UNIT_LINES = 0.05  # lines below this share of a unit's strongest are crosstalk from other units
 
@@ -108,7 +109,7 @@ def _settle(network: Network, window: Floats, budget: int) -> Attractor:
     lags, done, stage = network.lags, 0, min(max(400 * network.lags, 20_000), budget // 2)
     size, earlier = np.abs(window).max(), None
     while True:
-        record = min(stage // 2, max(2**19, 64 * lags))
+        record = min(stage // 2, max(min(2**19, _MOST_FIELDS // len(network.weights[0])), 64 * lags))
         run = generate(network, record, start=window, transient=stage - record, fields=True)
         window, done = run.window, done + stage
         last = done + 2 * stage > budget

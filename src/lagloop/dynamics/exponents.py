@@ -135,6 +135,7 @@ class _Tangents:
         self.window = self.basis[: self.lags, : self.carried]
         self.window[:] = np.random.default_rng(0).standard_normal(self.window.shape)
         self.scratch = (aligned_zeros(self.carried, -(-self.lags // 4) * 4), np.zeros((self.carried, 2)))
+        self.sizes = np.zeros(self.carried)
         self.growth, self.volume, self.interval = np.zeros(self.carried), 0.0, 8
 
     def advance(self, gradients: Floats) -> None:
@@ -147,10 +148,11 @@ class _Tangents:
                 self.volume += np.log(np.abs(gradients[:, -1])).sum()
 
     def collect(self) -> Floats:
-        self.window[:], triangle = np.linalg.qr(self.window)
-        growth = np.full(self.count, -np.inf)
+        growth, before = np.full(self.count, -np.inf), self.sizes
         with np.errstate(divide="ignore", invalid="ignore"):
-            growth[: self.carried] = self.growth + np.log(np.abs(triangle.diagonal()))
+            # Elimination leaves the vectors skewed, and their orthogonal parts settle the account.
+            self.sizes = np.log(np.abs(np.diagonal(np.linalg.qr(self.window, mode="r"))))
+            growth[: self.carried] = self.growth + self.sizes - before
             if self.count >= self.lags > 0:
                 growth[self.carried] = self.volume - growth[: self.carried].sum()
         self.growth[:], self.volume = 0.0, 0.0

@@ -4,26 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lagloop.dynamics.exponents import Lyapunov, exponents_along, kaplan_yorke
 from lagloop.dynamics.fundamentals import fundamentals_of
-from lagloop.dynamics.generation import run_orbits
-from lagloop.dynamics.kalman import Linearised
-from lagloop.dynamics.lines import Lines, find_lines
 from lagloop.forecasting.calendars import Calendar
+from lagloop.forecasting.chaos import member_exponents
+from lagloop.forecasting.cycles import repeats, steady_lines
 from lagloop.forecasting.members import Member
 from lagloop.forecasting.preparation import Data
-from lagloop.forecasting.timescales import LONGEST_STRETCH, Timescales, detrended
+from lagloop.forecasting.timescales import LONGEST_STRETCH, Timescales
 from lagloop.forecasting.uncertainty import rising
 from lagloop.forecasting.validation import Folds, mean_squares
 from lagloop.learning.learnability import expected_overlap, learnability
-from lagloop.network.derivatives import first_fields, lagged
-from lagloop.network.network import Network
 from lagloop.support.checks import Floats
 from lagloop.support.records import Record
-from lagloop.support.threads import map_threads
 
 _FEWEST_FOR_A_VERDICT = 30
-_ORBITS = 8
 
 
 class Diagnosis(Record):
@@ -80,7 +74,7 @@ def diagnose(
     if len(values) < _FEWEST_FOR_A_VERDICT:
         return Diagnosis("unknown", skill_horizon=skill)
     nonlinear = [member for member in members if member.bounds is not None]
-    lines = _steady_lines(detrended(values) if _has_trend(values) else values)
+    lines = steady_lines(values)
     # Chaos needs three things: a rule that linear windows miss, errors that grow, and an exponent that explains them.
     if (
         nonlinear
@@ -88,7 +82,7 @@ def diagnose(
         and squares[len(squares) // 2 :].mean() > 8 * squares[0]
         and (lines is None or lines.explained < 0.995)
     ):
-        found = _exponents(nonlinear[:1] if nonlinear[0].kind == "perceptron" else nonlinear, data, scales)
+        found = member_exponents(nonlinear[:1] if nonlinear[0].kind == "perceptron" else nonlinear, data, scales)
         largest, error = np.median([(one.exponents[0], one.errors[0]) for one in found], axis=0)
         if largest > max(0.02 / max(scales.swing, nonlinear[0].network.lags), 3 * error):
             # A window longer than the system's state adds exponents of its own, which can only raise the dimension.
@@ -98,7 +92,7 @@ def diagnose(
             return Diagnosis("chaotic", float(largest), leanest.kaplan_yorke, None, skill, learned, exponents)
     if lines is not None:
         base = fundamentals_of(lines.frequencies, lines.errors + 0.01 / len(values) * (lines.explained < 0.99))
-        periodic = _repeats(lines, base, len(values))
+        periodic = repeats(lines, base, len(values))
         learned = _perceptron_overlap(members[0], data) or _determined_share(
             data, members[0], lags or max(50, round(2 / base.min()))
         )
@@ -120,107 +114,6 @@ def _skill_horizon(folds: Folds, errors: Floats) -> int:
     return int(
         np.argmin(np.append(rising(squares)[: len(naive)] < (1 - max(0.05, 1.5 / np.sqrt(len(truth)))) * naive, False))
     )
-
-
-def _has_trend(values: Floats) -> bool:
-    """Removing a trend that is not there would disturb clean lines, so slow changes must outweigh the leakage."""
-    return bool(detrended(values).var() < 0.97 * values.var())
-
-
-def _steady_lines(values: Floats) -> Lines | None:
-    """The spectral lines, if they carry much of the variance and keep their phases into unseen data."""
-    lines, cut = find_lines(values, 15), 2 * len(values) // 3
-    early = find_lines(values[:cut], 15)
-    fast, early_fast = lines.frequencies > 3 / len(values), early.frequencies > 3 / len(values)
-    later = values[cut:] - values[cut:].mean()
-    waves = (
-        np.exp(2j * np.pi * np.outer(np.arange(cut, len(values)), early.frequencies[early_fast]))
-        * early.coefficients[early_fast]
-    ).real
-    left = later - waves.sum(axis=1)
-    foreseen, share = (
-        1 - left.var() / (later.var() + 1e-300),
-        np.sum(np.abs(lines.coefficients[fast]) ** 2) / 2 / (values.var() + 1e-300),
-    )
-    # A few slow swings line up by chance all too often, so they must be foreseen almost exactly.
-    if not fast.any() or foreseen < max(
-        0.15, 0.6 * min(share, 1.0), 0.85 * (lines.frequencies[fast][0] * len(values) < 8)
-    ):
-        return None
-    # A line of the noise would count as a frequency of its own, so each must also have kept its own phase.
-    kept_phase = (left @ waves) > -0.3 * (waves**2).sum(axis=0)
-    distances = np.abs(lines.frequencies[:, None] - early.frequencies[early_fast][kept_phase]).min(axis=1, initial=1.0)
-    kept = (
-        fast & (distances * len(values) < 0.5) & (np.abs(lines.coefficients) ** 2 > 0.1 * (1 - foreseen) * values.var())
-    )
-    kept[fast.argmax()] = True
-    return Lines(lines.frequencies[kept], lines.coefficients[kept], lines.errors[kept], lines.explained)
-
-
-def _repeats(lines: Lines, base: Floats, length: int) -> bool:
-    """One frequency is a cycle if the samples resolve its waveform or repeat exactly; otherwise they never close."""
-    if len(base) > 1:
-        return False
-    tolerance = 3 * lines.errors + 0.01 / length
-    multiples = lines.frequencies / base[0]
-    resolved = (np.abs(multiples - np.round(multiples)) * base[0] <= tolerance + multiples * tolerance.min()).all()
-    periods = np.arange(1, min(length // 3, 400) + 1)
-    return bool(
-        resolved
-        or (
-            np.abs(periods * base[0] - np.round(periods * base[0])) / periods
-            <= min(3 * lines.errors.min(), 0.05 / length) + 1e-12
-        ).any()
-    )
-
-
-def _own_windows(member: Member, data: Data, scales: Timescales) -> list[Floats]:
-    """Windows along those of the network's own orbits that neither leave the attractor nor fall into a cycle."""
-    network = member.network
-    steps = int(min(max(4_000 * scales.swing, 40_000), 2e7 / len(network.weights[0]) + 16_000) // _ORBITS)
-    rows = data.rows(network.lags)[-2_000:]
-    starts = member.starts(data.values, rows[np.linspace(len(rows) // 2, len(rows) - 1, _ORBITS).astype(int)])
-    orbits = run_orbits([network] * _ORBITS, starts, steps + network.lags, bounds=member.limits).series
-    return [
-        lagged(orbit, network.lags)
-        for orbit in orbits
-        if (member.kind == "perceptron" or not np.isin(orbit, member.limits).any())
-        and 0.6 < orbit[steps // 2 :].std() * member.scale / data.scale < 1.5
-        and find_lines(orbit[-steps // 2 :], 8).explained < 0.9999
-    ]
-
-
-def _data_windows(member: Member, data: Data) -> list[Floats]:
-    values = (data.bridged[-20_000:] - member.centre) / member.scale
-    if member.noise.observation:
-        return [Linearised(member.network, values, member.noise, member.limits).windows]
-    return [lagged(values, member.network.lags)]
-
-
-def _exponents(members: list[Member], data: Data, scales: Timescales) -> list[Lyapunov]:
-    """Along the networks' own orbits, where enough are sound. Along the data they tend to read too high."""
-
-    def along(network: Network, inputs: Floats) -> Lyapunov:
-        pieces = (
-            first_fields(network, np.ascontiguousarray(inputs[at : at + 500])) for at in range(0, len(inputs), 500)
-        )
-        count, aligning = min(network.lags, 8 if network.hidden else network.lags), min(len(inputs) // 10, 300)
-        return exponents_along(network, pieces, count, aligning, len(inputs) - aligning)
-
-    def pooled(job: tuple[Member, list[Floats]]) -> Lyapunov:
-        found = [along(job[0].network, inputs) for inputs in job[1]]
-        exponents, errors = np.mean([(one.exponents, one.errors) for one in found], axis=0)
-        return Lyapunov(
-            exponents, errors / np.sqrt(len(found)), kaplan_yorke(exponents, len(exponents) == job[0].network.lags)
-        )
-
-    # Wide networks are slow to run, and one of them is enough.
-    members = [member for member in members if member.kind != "wide"][:4] + [
-        member for member in members if member.kind == "wide"
-    ][:1]
-    own = map_threads(lambda member: (member, _own_windows(member, data, scales)), members)
-    sound = [job for job in own if len(job[1]) >= _ORBITS / 4]
-    return map_threads(pooled, sound or [(member, _data_windows(member, data)) for member in members])
 
 
 def _perceptron_overlap(member: Member, data: Data) -> float | None:

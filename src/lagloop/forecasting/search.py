@@ -120,11 +120,13 @@ class Search:
             if entry.kind in linear.BASELINES and loss <= losses.min() + margin and first_steps <= max(margin, 0.1):
                 return Choice(self.folds, [entry], np.ones(1), False)
         best_of: dict[tuple[str, int], int] = {}
-        for index in np.argsort(losses, kind="stable"):
+        for index in np.argsort(losses, kind="stable").tolist():
             best_of.setdefault(
                 (entries[index].kind.split()[0], round(np.log(entries[index].lags) / np.log(_LADDER))), index
             )
-        order = [index for index in list(best_of.values())[:4] if losses[index] < losses.min() + 1]
+        doubt = min(margin * np.sqrt(self.steps), 1.0)  # how far apart two losses can be by chance
+        rivals = [index for index in best_of.values() if entries[index].kind not in linear.BASELINES]
+        order = [index for index in rivals[:4] if losses[index] < losses.min() + doubt] or [int(losses.argmin())]
         weights = np.exp(losses.min() - losses[order])
         return Choice(self.folds, [entries[index] for index in order], weights / weights.sum(), False)
 

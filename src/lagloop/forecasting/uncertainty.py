@@ -98,7 +98,7 @@ class Calibration:
         return {}
 
     def _limits(self, level: float, tolerance: float) -> tuple[float, float]:
-        """The lead, and the members' spread, up to which a share `level` of held-out forecasts kept within tolerance."""
+        """The lead, and the members' spread, up to which a share `level` of held-out forecasts held."""
         leads, failed = _failures(self.errors, tolerance)
         lead = _survival_limit(leads + 1.0 - failed, failed, level)
         if failed.mean() <= 1 - level:  # held-out data ran out first, so go by how the errors were growing

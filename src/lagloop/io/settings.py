@@ -28,14 +28,15 @@ def _read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def read_network(path: str | os.PathLike[str]) -> Network:
-    """The network that a .toml file describes (see `build_network`), a saved network, or a saved model's best one."""
+    """The network that a .toml file describes (see `build_network`), or a saved one."""
     if Path(path).suffix.lower() == ".toml" or str(path) == "-":
         description = _read_toml(path)
         return build_network(description.get("network", description))
     from lagloop.forecasting.storage import load
 
-    saved = load(path)
-    return saved if isinstance(saved, Network) else saved.networks[0]
+    if not isinstance(saved := load(path), Network):
+        raise InputError(f"{path} holds a fitted model, not a network; run it with lagloop forecast --model.")
+    return saved
 
 
 def read_sweep(path: str | os.PathLike[str]) -> SweepFile:

@@ -1,5 +1,6 @@
 """From a file to a table: of text cells for text files and workbooks, or typed already for Parquet and .npy."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -31,20 +32,12 @@ class Cells(NamedTuple):
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
-        if str(path) == "-":
-            content = sys.stdin.buffer.read(LARGEST_FILE + 1)
-        else:
-            with Path(path).open("rb") as file:
-                content = (
-                    b""
-                    if (too_large := os.fstat(file.fileno()).st_size > LARGEST_FILE)
-                    else file.read(LARGEST_FILE + 1)
-                )
-            if too_large:
-                raise OSError(0, f"it is over the limit of {LARGEST_FILE // 10**6} MB")
+        with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
+            size = file.seek(0, os.SEEK_END) - file.seek(0) if file.seekable() else None  # a pipe has no size
+            content = b"" if (size or 0) > LARGEST_FILE else file.read(size or LARGEST_FILE + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(content) > LARGEST_FILE:
+    if max(size or 0, len(content)) > LARGEST_FILE:
         raise InputError(f"Cannot read {path}: it is over the limit of {LARGEST_FILE // 10**6} MB.")
     return content
 

@@ -15,6 +15,7 @@ from lagloop.support.errors import InputError
 _SUMMARY = re.compile(
     r"(grand |sub-?)?(totals?|sum|summe|gesamt|somme|totale|totaal|suma|average|mean|count|min|max)\b", re.IGNORECASE
 )
+_MISTYPED = re.compile(r"[-+]?\d\S*")
 _SAMPLE = 200
 
 
@@ -44,57 +45,56 @@ def _commonest_kind(cells: list[str]) -> str:
 def find_table(cells: Cells) -> Table:
     """The data among titles, notes, empty rows and totals."""
     filled = [index for index, row in enumerate(cells.rows) if "".join(row).strip()]
-    sample = [cells.rows[index] for index in filled[len(filled) // 4 :: len(filled) // _SAMPLE + 1]]
-    width = max(
-        Counter(map(len, sample)).items(), key=lambda item: (item[1] > len(sample) / 5, item[0]), default=(0, 0)
-    )[0]
-    kinds = [_commonest_kind([row[at] for row in sample if at < len(row)]) for at in range(width)]
-    typed = [at for at, kind in enumerate(kinds) if kind in ("number", "date")]
+    kinds = _column_kinds([cells.rows[index] for index in filled[len(filled) // 4 :: len(filled) // _SAMPLE + 1]])
+    width, typed = len(kinds), [at for at, kind in enumerate(kinds) if kind in ("number", "date")]
     if not typed:
         raise InputError("The file has no column of numbers." if filled else "The file is empty.")
-
-    def is_data(index: int) -> bool:
-        row = cells.rows[index] + [""] * width
-        found = [_kind(row[at]) for at in typed]
-        if _SUMMARY.match(next(cell for cell in row if cell.strip()).strip()):
-            return False
-        if len(typed) == 1:
-            return found[0] == kinds[typed[0]] or (found[0] == "empty" and bool(row[typed[0]].strip()))
-        # A bad value in the first or last row is an error to report, and no reason to drop the row.
-        return found[0] == kinds[typed[0]] and (
-            found[0] == "date" or "number" in found[1:] or len(cells.rows[index]) >= width
-        )
-
-    first, last = (next((index for index in order if is_data(index)), None) for order in (filled, reversed(filled)))
+    first, last = (
+        next((index for index in order if _is_data(cells.rows[index], kinds, typed)), None)
+        for order in (filled, reversed(filled))
+    )
     if first is None or last is None:
         raise InputError("The file has no rows of data.")
-    above = [cells.rows[index] for index in filled if index < first]
-    header = next(
-        (row for row in reversed(above) if sum(map(bool, map(str.strip, row))) >= len(typed) - 1 + (len(typed) <= 2)),
-        above[-1] if above and len(above[-1]) >= width else [],
-    )
-    if (
-        len(above) > 1
-        and header is above[-1]
-        and len(above[-2]) == len(header) > 1
-        and all(cell.strip() for cell in above[-2])
-    ):
-        header = above[-2]  # the row below it gives the units
+    header = _header([cells.rows[index] for index in filled[: filled.index(first)]], width, len(typed))
     # In a lone column an empty line is a missing value, unless every other line is empty.
-    lone = len(typed) == width == 1 and len(filled) > 0.6 * (last - first)
-    body = [
-        index
-        for index in (range(first, last + 1) if lone else filled)
-        if first <= index <= last and (cells.rows[index] != header or not header)
-    ]
+    lone = width == 1 and len(filled) > 0.6 * (last - first)
+    body = range(first, last + 1) if lone else filled[filled.index(first) : filled.index(last) + 1]
+    rows, lines = [], []
     for index in body:
-        if len(cells.rows[index]) > width and "".join(cells.rows[index][width:]).strip():
-            raise InputError(
-                f"Line {cells.lines[index]} has {len(cells.rows[index])} columns, where the others have {width}."
-            )
-    rows = [row if len(row := cells.rows[index]) >= width else row + [""] * width for index in body]
+        row = cells.rows[index]
+        if len(row) > width and "".join(row[width:]).strip():
+            raise InputError(f"Line {cells.lines[index]} has {len(row)} columns, where the others have {width}.")
+        if row != header or not header:  # files that were joined repeat their header
+            rows.append(row if len(row) >= width else row + [""] * width)
+            lines.append(cells.lines[index])
     columns = [Column(_commonest_kind(column), column) for column in ([row[at] for row in rows] for at in range(width))]
-    return Table(_named(_with_clocks_joined(columns), header), [cells.lines[index] for index in body], cells.decimal)
+    return Table(_named(_with_clocks_joined(columns), header), lines, cells.decimal)
+
+
+def _column_kinds(sample: list[list[str]]) -> list[str]:
+    """Rows may lack their last cells, so the table is as wide as its widest common row."""
+    counts = Counter(map(len, sample))
+    width = max(counts, key=lambda length: (counts[length] > len(sample) / 5, length), default=0)
+    return [_commonest_kind([row[at] for row in sample if at < len(row)]) for at in range(width)]
+
+
+def _is_data(row: list[str], kinds: list[str], typed: list[int]) -> bool:
+    """Whether a row at either end belongs to the data. A bad value is an error to report, and no reason to drop it."""
+    cells = [(row + [""] * len(kinds))[at].strip() for at in typed]
+    first, *others = map(_kind, cells)
+    if _SUMMARY.match(next(cell for cell in row if cell.strip()).strip()):
+        return False
+    if not others:
+        return first == kinds[typed[0]] or (first == "empty" and bool(cells[0])) or bool(_MISTYPED.fullmatch(cells[0]))
+    return first == kinds[typed[0]] and (first == "date" or "number" in others or len(row) >= len(kinds))
+
+
+def _header(above: list[list[str]], width: int, typed: int) -> list[str]:
+    """The nearest row above the data with enough names, or the one before it if that is a row of units."""
+    if len(above) > 1 and len(above[-2]) == len(above[-1]) > 1 and all(cell.strip() for cell in above[-2]):
+        return above[-2]
+    named = [row for row in above if sum(bool(cell.strip()) for cell in row) >= typed - (typed > 2)]
+    return named[-1] if named else above[-1] if above and len(above[-1]) >= width else []
 
 
 def _with_clocks_joined(columns: list[Column]) -> list[Column | None]:

@@ -41,6 +41,28 @@ def _propagate(basis: Floats, gradients: Floats, first: int, steps: int) -> None
 
 
 @inline
+def _subtract_four(vectors: Floats, pivots: Floats, index: int, first: int) -> None:
+    """Four steps of elimination in one pass, which stores a quarter as often."""
+    size, p, q, r, s = (
+        vectors.shape[1],
+        int(pivots[first, 1]),
+        int(pivots[first + 1, 1]),
+        int(pivots[first + 2, 1]),
+        int(pivots[first + 3, 1]),
+    )
+    a = -vectors[index, p]
+    b = -(vectors[index, q] + a * vectors[first, q])
+    c = -(vectors[index, r] + a * vectors[first, r] + b * vectors[first + 1, r])
+    d = -(vectors[index, s] + a * vectors[first, s] + b * vectors[first + 1, s] + c * vectors[first + 2, s])
+    for entry in range(0, size, 4):
+        at = first * size + entry
+        reduced = fma(load(SINGLE, vectors, at), a, load(SINGLE, vectors, index * size + entry))
+        reduced = fma(load(SINGLE, vectors, at + 2 * size), c, fma(load(SINGLE, vectors, at + size), b, reduced))
+        store(vectors, index * size + entry, fma(load(SINGLE, vectors, at + 3 * size), d, reduced))
+    vectors[index, p] = vectors[index, q] = vectors[index, r] = vectors[index, s] = 0.0
+
+
+@inline
 def _eliminate(vectors: Floats, pivots: Floats) -> float:
     """Reduce each row of `vectors` by those before it and scale its largest entry to 1.
 
@@ -51,14 +73,13 @@ def _eliminate(vectors: Floats, pivots: Floats) -> float:
         before, at = 0.0, index * size
         for entry in range(size):
             before = max(before, abs(vectors[index, entry]))
-        for earlier in range(index):
+        for earlier in range(0, index - 3, 4):
+            _subtract_four(vectors, pivots, index, earlier)
+        for earlier in range(index - index % 4, index):
             factor = -vectors[index, int(pivots[earlier, 1])]
             for entry in range(0, size, 4):
-                store(
-                    vectors,
-                    at + entry,
-                    fma(load(SINGLE, vectors, earlier * size + entry), factor, load(SINGLE, vectors, at + entry)),
-                )
+                reduced = fma(load(SINGLE, vectors, earlier * size + entry), factor, load(SINGLE, vectors, at + entry))
+                store(vectors, at + entry, reduced)
         largest = 0
         for entry in range(size):
             if abs(vectors[index, entry]) > abs(vectors[index, largest]):
@@ -66,8 +87,8 @@ def _eliminate(vectors: Floats, pivots: Floats) -> float:
         pivot = vectors[index, largest]
         pivots[index, 0], pivots[index, 1] = abs(pivot), largest
         if pivot != 0.0:
-            for entry in range(size):
-                vectors[index, entry] /= pivot
+            for entry in range(at, at + size, 4):
+                store(vectors, entry, load(SINGLE, vectors, entry) / pivot)
         worst = max(worst, before / abs(pivot)) if 1 / _EXTREME < abs(pivot) < _EXTREME else math.inf
     return worst
 
@@ -83,7 +104,7 @@ def grow_tangents(
     """
     lags, done = gradients.shape[1], 0
     # The cancellation to aim for between eliminations. For few vectors they are cheap, so more digits are kept.
-    aim = 1e3 if len(growth) <= 16 else 1e7
+    aim = 1e3 if len(growth) <= 16 else 1e8
     while done < len(gradients):
         steps = min(interval, len(gradients) - done)
         _propagate(basis, gradients, done, steps)
