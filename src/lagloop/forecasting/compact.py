@@ -147,9 +147,4 @@ class Trainer:
                 mix(columns[:count])
             return columns
 
-        return Problem(
-            np.vstack([inputs, nudged]),
-            np.append(targets, np.zeros(len(nudged))),
-            with_penalty,
-            noisy=self.error > 5e-3 and count > 1_000 and self.started,
-        )
+        return Problem(np.vstack([inputs, nudged]), np.append(targets, np.zeros(len(nudged))), with_penalty)

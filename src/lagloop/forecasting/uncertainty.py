@@ -119,4 +119,4 @@ class Calibration:
         lead, limit = self._known_limits[level, tolerance]
         if spread is None:
             return int(min(lead, steps))
-        return int(min(np.searchsorted(spread, limit), 10 * lead))  # members can agree and all be wrong
+        return int(min(float(np.searchsorted(spread, limit)), 10 * lead))  # members can agree and all be wrong

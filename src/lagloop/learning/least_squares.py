@@ -20,13 +20,11 @@ class Problem(NamedTuple):
     """Minimise ``|targets - mix(outputs(inputs))|^2``. `mix` is linear, acts on columns and may overwrite them.
 
     It lets rows stand for filtered errors or for gradient penalties; it needs a network with a linear output.
-    Where the data are `noisy`, single precision is enough for the curvature, and twice as fast.
     """
 
     inputs: Floats
     targets: Floats
     mix: Callable[[Floats], Floats] = np.asarray
-    noisy: bool = False
 
 
 def solve_normal(matrix: Floats, right: Floats, diagonal: Floats) -> Floats:
@@ -99,11 +97,7 @@ class LevenbergMarquardt:
         jacobian[:, len(parameters)] = outputs
         jacobian = problem.mix(jacobian)[:, : len(parameters) + 1]
         jacobian[:, -1] = problem.targets - jacobian[:, -1]
-        rounded = jacobian.astype(np.float32) if problem.noisy else jacobian
-        products = (rounded.T @ rounded).astype(float, copy=False)
-        if problem.noisy:
-            products[-1] = jacobian[:, -1] @ jacobian
-            products.flat[:: len(products) + 1] *= 1 + 1e-6
+        products = jacobian.T @ jacobian
         if not np.isfinite(products).all():
             return False
         self.curvature, descent = products[:-1, :-1], products[-1, :-1] - self.decay * (parameters - self.anchor)

@@ -59,13 +59,13 @@ def counterexamples() -> Drawn:
         ax.hlines(widths, widths - 0.35, widths + 0.35, color=color(1), label="The paper's bound")
         ax.set(title=activation, xticks=widths.ravel())
         within = (dimensions <= widths)[np.isfinite(dimensions)]
-        claims.append(
-            claim(
-                f"(a) The dimension is at most M: random {activation} networks",
-                f"largest {np.nanmax(dimensions):.1f}",
-                within,
-            )
+        tested = claim(
+            f"(a) The dimension is at most M: random {activation} networks",
+            f"largest {np.nanmax(dimensions):.1f}",
+            within,
         )
+        # One counterexample is enough to break a bound.
+        claims.append(tested._replace(holds="for some") if tested.holds == "yes" and not within.all() else tested)
     axes[0].legend(frameon=False, loc="upper left")
     axes[0].margins(y=0.15)
     return Drawn(picture, table_of(found), claims)
