@@ -46,6 +46,10 @@ def test_a_trend_continues_inside_its_band():
     np.testing.assert_allclose(found.values, 0.01 * (2_000 + np.arange(60)), atol=0.06)
 
 
+def test_an_exact_line():
+    np.testing.assert_allclose(ll.fit(t[:400]).forecast(300).upper, t[400:700])
+
+
 def test_two_seasons_with_outliers():
     clean = np.sin(2 * np.pi * np.arange(2_200) / 24) + 0.7 * np.sin(2 * np.pi * np.arange(2_200) / 168)
     seen = clean[:2_000] + 0.1 * noise()
@@ -192,6 +196,7 @@ def test_the_same_seed_gives_the_same_model_anywhere(henon):
         ([np.nan] * 50, {}, "no values"),
         ([1, 2, np.inf] * 9, {}, "infinite at position 2"),
         ([1, 2, "x"] * 9, {}, "text at position 2"),
+        (1e-200 * NOISY_SINE, {}, "rescale"),
         (np.ones((20, 2)), {}, "one row"),
         (t, {"lags": 10**9}, "lags"),
         (t, {"lags": "many"}, "auto"),

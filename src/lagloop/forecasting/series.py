@@ -205,8 +205,8 @@ def _checked(given: Any) -> Floats:
         )
     if np.isnan(values).all():
         raise InputError("The series has no values: it is empty, or all missing.")
-    if np.nanmax(np.abs(values)) > 1e150:
-        raise InputError("The series has values beyond 1e150, whose squares overflow; rescale it.")
+    if (size := np.nanmax(np.abs(values))) and not 1e-120 < size < 1e120:
+        raise InputError(f"The series' values are of size {size:.0e}, too extreme to square; rescale it.")
     return values.copy()
 
 

@@ -73,7 +73,7 @@ class Calibration:
         leads = len(self.typical)
         power = np.log2((self.typical[-1] + 1e-300) / (self.typical[(leads - 1) // 2] + 1e-300))
         # Errors that build up over h steps overlap, so the held-out stretch holds few independent ones.
-        memory = np.minimum(np.arange(1, leads + 1), (self.typical / (self.typical[0] + 1e-300)) ** 2)
+        memory = np.minimum(np.arange(1, leads + 1), (self.typical / (self.typical[0] + 1e-100)) ** 2)
         return float(np.clip(power, 0.5, 1.5)), np.maximum.accumulate(1 + 2 * (memory + 1) / self.held_out)
 
     def half_widths(self, departures: Floats, level: float) -> Floats:
