@@ -97,7 +97,7 @@ def estimate_and_truth(kind, seed):
     return {"truth": ll.overlap(teacher, student), "estimate": ll.learnability(student, series).overlap}
 
 
-def learnability(seeds=range(2_000, 2_150)):
+def learnability(seeds=range(3_000, 3_200)):
     kinds = ["clean", "dynamical noise", "observation noise", "hidden layer"]
     found = ll.sweep(estimate_and_truth, {"kind": kinds, "seed": seeds})
     print_header("Teachers", "Count", "Cannot tell", "RMS error", "Bias", "Above 0.9 when R < 0.6")

@@ -92,7 +92,7 @@ def exponents_along(network: Network, fields: Iterable[Floats], count: int, alig
     piece_rows = max(16, min(60_000 // network.lags * (1 + count // 16), 100_000_000 // (network.lags * count)))
     growth: list[Floats] = []
     done = 0
-    with serial_blas():
+    with serial_blas:
         for rows in fields:
             while len(rows):
                 piece, rows = np.split(rows, [min(piece_rows, ends[len(growth)] - done)])

@@ -14,7 +14,7 @@ from lagloop.forecasting.validation import Choice, Entry, Folds, entry_of, track
 from lagloop.forecasting.wide import WideLayer
 from lagloop.network.derivatives import predict
 
-_FEW_ROWS = 1_500
+FEW_ROWS = 1_500
 _CLEAN = 2e-3  # noise, in standard deviations, below which it is not what limits a forecast
 _WIDE_LAYERS = ((0.55, 5, 0.35), (0.75, 6, 0.6), (0.65, 5, 0.8))  # share of the window, inputs, steepness
 _PENALTIES = (3e-3, 7e-4, 1.5e-4, 3e-5, 5e-6, 7e-7, 1e-7, 1e-8)
@@ -31,8 +31,8 @@ class DeterministicSearch:
         self.first = data.until(self.folds.cuts[0])
         self.steps = int(min(max(20 * swing, 100), 1_000, len(data) - len(self.first)))
         self.rows = len(self.first.rows(probe.network.lags))
-        self.few, self.odd = self.rows < _FEW_ROWS, _is_odd(data, probe)
-        self.clean = min(_roughness(data), probe.error) < _CLEAN
+        self.few, self.odd = self.rows < FEW_ROWS, _is_odd(data, probe)
+        self.clean = min(roughness(data), probe.error) < _CLEAN
 
     def run(self) -> Choice:
         spawn, size = self.request.random.spawn, np.sqrt(self.request.effort)
@@ -131,6 +131,6 @@ def _is_odd(data: Data, probe: Member) -> bool:
     return bool(mirrored < 1.5 * upright and abs(shift) < 0.5)
 
 
-def _roughness(data: Data) -> float:
+def roughness(data: Data) -> float:
     """The most that white noise can be, from tenth differences, which multiply it by 430 and cancel a smooth signal."""
     return float(np.median(np.abs(np.diff(data.standard(data.bridged[-20_000:]), 10))) / 0.6745 / 430)

@@ -76,7 +76,7 @@ def fit(
         "rng": int(rng) if isinstance(rng, int | np.integer) else None,
     }
     random = generator(rng)
-    with serial_blas(), using_threads(threads), progress_bar("Fitting", 1.0, progress) as advance:
+    with serial_blas, using_threads(threads), progress_bar("Fitting", 1.0, progress) as advance:
         data = prepare([recording.values for recording in recordings])
         _check_size(data, used)
         scales = timescales(data.standard(data.bridged))

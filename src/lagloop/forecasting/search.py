@@ -9,7 +9,7 @@ import numpy as np
 
 from lagloop.forecasting import linear
 from lagloop.forecasting.compact import Shape, Trainer
-from lagloop.forecasting.deterministic import DeterministicSearch
+from lagloop.forecasting.deterministic import FEW_ROWS, DeterministicSearch, roughness
 from lagloop.forecasting.members import Member
 from lagloop.forecasting.preparation import Data
 from lagloop.forecasting.request import Request
@@ -45,7 +45,12 @@ class Search:
             straight += self._round([family for lags, family in self._linear_families() if lags > _SHORT_WINDOW], 0.1)
         self.advantage, entries = _advantage(bent, straight), straight + bent
         blend = self._blend(bent if self.request.hidden else entries)
-        if self.advantage > 0.6 or (probe := max(bent, key=lambda entry: tracking(entry.errors))).kind != "compact":
+        # On a very smooth series, linear windows are too precise for a small probe to beat, even where a rule exists.
+        unresolved = min(mean_squares(entry.errors)[-1] for entry in straight) > 1e-3
+        smooth = unresolved and len(self.data) > 2 * FEW_ROWS and roughness(self.data) < 1e-3
+        if not bent or (self.advantage > 0.6 and not smooth):
+            return blend
+        if (probe := max(bent, key=lambda entry: tracking(entry.errors))).kind != "compact":
             return blend
         deep = DeterministicSearch(self.data, self.scales.swing, self.reach, probe.fits[-1], self.request).run()
         # A rule is worth following only if it keeps to the data for longer than a linear window does.
@@ -53,7 +58,11 @@ class Search:
             (entry for entry in straight if entry.lags <= deep.folds.reach), key=lambda entry: tracking(entry.errors)
         )
         rival = entry_of(deep.folds, rival.fits[-1:], deep.entries[0].errors.shape[1], rival.refit)
-        return deep if self.request.hidden or tracking(deep.entries[0].errors) > 1.3 * tracking(rival.errors) else blend
+        if not self.request.hidden and tracking(deep.entries[0].errors) <= 1.3 * tracking(rival.errors):
+            return blend
+        if self.advantage > 0.6:
+            self.advantage = _advantage(deep.entries, [rival])
+        return deep
 
     def _round(self, families: list[Family], share: float) -> list[Entry]:
         return list(chain(*self.request.run([partial(self._entries, family) for family in families], share)))

@@ -71,7 +71,7 @@ def learnability(network: Network, series: ArrayLike, *, rng: Seed = 0) -> Learn
         raise InputError("Learnability needs smooth activations, and sign has no slope.")
     values = finite_series(series, 3 * network.lags + 10)
     problem, folded, random = batch_problem(network, values), without_gains(network), generator(rng)
-    with serial_blas():
+    with serial_blas:
         best, *rivals = (
             _rivals(folded, problem, random) if network.hidden else [learn_batch(folded, problem, 10, random)]
         )
@@ -135,7 +135,8 @@ def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
         return local.determined
     squares = (local.directions @ (parameters_of(fit) / sizes)) ** 2 - local.determined * (1 - local.determined)
     substantial = doubtful @ squares > 0.1 * (doubtful @ local.determined**2)
-    fed_back = unpredictable and substantial and _filtering_gain(fit, series, float(np.mean(residuals**2))) < -0.075
+    needed = -0.07 - 0.15 * fit.lags / len(residuals)  # a fit to few windows flatters its own unfiltered residuals
+    fed_back = unpredictable and substantial and _filtering_gain(fit, series, float(np.mean(residuals**2))) < needed
     return local.determined if fed_back else local.determined * above_noise
 
 

@@ -250,7 +250,7 @@ def _batch(pairs: list[_Pair], threads: int | None, restarts: int, rng: Seed = N
         rows = len(problem.targets)
         return Training(ends[1], status, rows, np.array([0, rows]), errors, overlaps, lengths, condition, rank)
 
-    with serial_blas():
+    with serial_blas:
         return map_threads(run, zip(pairs, generator(rng).spawn(len(pairs))), threads)
 
 

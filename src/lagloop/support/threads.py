@@ -81,21 +81,33 @@ def _blas() -> Any:
     return ThreadpoolController()
 
 
-_blas_lock = threading.Lock()
-_blas_limits: list[Any] = []
+class _SerialBlas:
+    """Holds BLAS to one thread inside a `with`, so that results do not depend on the number of cores.
 
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, so that results do not depend on the number of cores.
-
-    The setting is process-wide. Limits are undone newest first, whichever caller leaves, so overlapping
-    calls restore it correctly.
+    The setting is process-wide, so the first caller in sets it and the last one out restores it. threadpoolctl obeys
+    only the thread that last set it, for as long as that thread lives, so each change gets a thread of its own.
     """
-    with _blas_lock:
-        _blas_limits.append(_blas().limit(limits=1, user_api="blas"))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_limits.pop().restore_original_limits()
+
+    def __init__(self) -> None:
+        self.lock, self.callers = threading.Lock(), 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.callers:
+                self.limit = _on_new_thread(functools.partial(_blas().limit, limits=1, user_api="blas"))
+            self.callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.callers -= 1
+            if not self.callers:
+                _on_new_thread(self.limit.restore_original_limits)
+
+
+def _on_new_thread(job: Callable[[], Result]) -> Result:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(job).result()
+
+
+serial_blas = _SerialBlas()

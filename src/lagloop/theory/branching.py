@@ -93,7 +93,7 @@ def onsets(network: Network, *, vary: str = "all", until: float | None = None) -
     exponent = 1 / varied_layers(network, vary)
     until = found[0].gain * 25**exponent if until is None else number(until, "until")
     lines = None
-    with serial_blas():
+    with serial_blas:
         while len(found) < MOST_MODES and not is_real_mode(np.array(found[-1].frequency)):
             following = _next_onset(network, vary, lines, found[-1], until, exponent)
             if following is None:

@@ -93,7 +93,7 @@ def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[
     check_solvable(network)
     wavenumbers, _ = components(network.weights[0])
     dense = len(wavenumbers) > max(MOST_MODES, network.lags // 4)
-    with serial_blas():
+    with serial_blas:
         starts = _mode_frequencies(network, None if dense else wavenumbers, whole_number(modes, "modes", 1, MOST_MODES))
         tori = _torus_solutions(network, starts[~is_real_mode(starts)])
         states = [_resting_state(network)]
