@@ -30,7 +30,7 @@ from lagloop.support.records import Record
 from lagloop.support.threads import map_threads, serial_blas
 
 MOST_BATCH_PARAMETERS = 5_000
-_MOST_BUNDLED = 450  # parameters; sixteen larger students would not stay in cache
+_MOST_BUNDLED = 2_000  # parameters; sixteen larger students would not stay in cache
 
 
 class Training(Record):
