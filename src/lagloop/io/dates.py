@@ -48,30 +48,35 @@ def _readings(texts: Any, day_first: bool | None) -> list[Any]:
         ]
     if (
         re.match(r"\d{4}-\d\d(-\d\d|$)|\d{8}(T|$)", sample)
-        and not (iso := pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=utc)).isna().any()
+        and not (iso := pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=utc, cache=False)).isna().any()
     ):
         return [iso]
+    if numeric := re.match(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)(?!\d)", sample):
+        return _numeric_readings(texts, "%Y" if len(numeric[2]) == 4 else "%y", day_first, utc)
     for short in _SHORT_FORMATS:
         if not pd.isna(pd.to_datetime(sample, format=short, errors="coerce")):
             return [pd.to_datetime(texts, format=short, errors="coerce")]
-    numeric = re.match(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b(.*)", sample)
-    if numeric is None:
-        guessed = pd.to_datetime(texts, format=guess_datetime_format(sample) or "mixed", errors="coerce", utc=utc)
-        return [guessed.fillna(pd.to_datetime(texts[guessed.isna()], format="mixed", errors="coerce", utc=utc))]
-    # The date is read strictly, since lenient parsers swap day and month wherever that helps.
-    parts = texts.str.extract(r"^(\d\d?[-/.]\d\d?[-/.]\d+)[ ,T]*(.*)$")
-    dates, year = parts[0].str.replace(r"[-.]", "/", regex=True), "%Y" if len(numeric[4]) == 4 else "%y"
-    clocks = parts[1].fillna("").unique()
-    since_midnight = pd.to_datetime(
-        pd.Series("2000-01-01 " + clocks, clocks).str.strip(), format="mixed", errors="coerce", utc=True
-    ) - pd.Timestamp("2000-01-01", tz="UTC")
-    orders = [
-        f"{'%d/%m' if first else '%m/%d'}/{year}" for first in ([True, False] if day_first is None else [day_first])
-    ]
-    return [
-        _one_century(pd.to_datetime(dates, format=order, errors="coerce", utc=utc), year) + parts[1].map(since_midnight)
-        for order in orders
-    ]
+    guessed = pd.to_datetime(texts, format=guess_datetime_format(sample) or "mixed", errors="coerce", utc=utc)
+    return [guessed.fillna(pd.to_datetime(texts[guessed.isna()], format="mixed", errors="coerce", utc=utc))]
+
+
+def _numeric_readings(texts: Any, year: str, day_first: bool | None, utc: bool) -> list[Any]:
+    """The date is read strictly, since lenient parsers swap day and month wherever that helps."""
+    separator = "T" if re.match(r"[-/.\d]+T", texts.iloc[0]) else " "
+    (day_codes, days), (clock_codes, clocks) = (
+        pd.factorize(np.array([text.partition(separator)[part] for text in texts.tolist()], dtype=object))
+        for part in (0, 2)
+    )
+    days = pd.Series(days).str.rstrip(",").str.replace(r"[-.]", "/", regex=True)
+    on_one_day = [f"2000-01-01 {clock.strip()}".strip() for clock in clocks]
+    since_midnight = pd.to_datetime(on_one_day, format="mixed", errors="coerce", utc=True) - pd.Timestamp(
+        "2000-01-01", tz="UTC"
+    )
+    readings = []
+    for first in [True, False] if day_first is None else [day_first]:
+        dates = pd.to_datetime(days, format=f"{'%d/%m' if first else '%m/%d'}/{year}", errors="coerce", utc=utc)
+        readings.append(pd.Series(_one_century(dates, year).array[day_codes] + since_midnight.array[clock_codes]))
+    return readings
 
 
 def _one_century(times: Any, year_format: str) -> Any:

@@ -1,41 +1,18 @@
 """Reading a column of text as numbers, in the one way that fits all of it."""
 
+import contextlib
 import re
 import unicodedata
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 
-MISSING = frozenset(
-    (
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "#n/a",
-        "#na",
-        "nan",
-        "-nan",
-        "null",
-        "none",
-        "nil",
-        "missing",
-        "-",
-        "--",
-        "\u2013",
-        "\u2014",
-        ".",
-        "..",
-        "...",
-        "?",
-        "\\n",
-        "<na>",
-        "nat",
-    )
-)
+_MISSING_WORDS = "na n/a n.a. #n/a #na nan -nan null none nil missing - -- \u2013 \u2014 . .. ... ? \\n <na> nat"
+_MISSING = frozenset(["", *_MISSING_WORDS.split()])
 _CURRENCY = "$\u20ac\u00a3\u00a5%"
 _TIDY = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
@@ -60,7 +37,7 @@ def _tidy(cell: str) -> str:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING
+    return cell.strip().lower() in _MISSING
 
 
 def is_number(cell: str) -> bool:
@@ -69,24 +46,24 @@ def is_number(cell: str) -> bool:
 
 def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, usual: str | None) -> Floats:
     """`decimal` is the mark that the user chose, and `usual` the one that settles a column which reads both ways."""
-    if decimal == "." or (decimal is None and usual == "."):
-        try:
-            return _finite(np.array(cells, dtype=float), lines, name)
-        except ValueError as error:
-            if isinstance(error, InputError):
-                raise
-    present = [index for index, cell in enumerate(cells) if not is_missing(cell)]
-    texts = [_tidy(cells[index]) for index in present]
+    if (decimal or usual) == ".":
+        with contextlib.suppress(ValueError):
+            values = np.array([cell or "nan" for cell in cells], dtype=float)
+            if not np.isinf(values).any():
+                return values
+    # Measured values repeat a great deal, so each distinct text is read once.
+    codes, distinct = pd.factorize(np.array(cells, dtype=object))
+    texts = {code: _tidy(cell) for code, cell in enumerate(distinct) if not is_missing(cell)}
     misfits = {
-        mark: [at for at, text in enumerate(texts) if not _PATTERNS[mark].fullmatch(text)] for mark in decimal or ".,"
+        mark: [code for code, text in texts.items() if not _PATTERNS[mark].fullmatch(text)] for mark in decimal or ".,"
     }
     fitting = [mark for mark, wrong in misfits.items() if not wrong]
     if not fitting:
-        at = present[min(misfits.values(), key=len)[0]]
+        at = min((np.flatnonzero(np.isin(codes, wrong)) for wrong in misfits.values()), key=len)[0]
         raise InputError(
             f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a number was expected."
         )
-    marked = next((text for text in texts if "." in text or "," in text), None)
+    marked = next((text for text in texts.values() if "." in text or "," in text), None)
     if len(fitting) == 2 and marked and usual is None:
         raise InputError(
             f"In the column {name!r}, {marked!r} could have a decimal mark or a thousands "
@@ -94,9 +71,9 @@ def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, 
         )
     mark = usual if usual in fitting else fitting[0]
     plain = str.maketrans(dict.fromkeys(" '_.,") | {mark: "."})
-    values = np.full(len(cells), np.nan)
-    values[present] = np.array([text.translate(plain) for text in texts], dtype=float)
-    return _finite(values, lines, name)
+    values = np.full(len(distinct), np.nan)
+    values[list(texts)] = np.array([text.translate(plain) for text in texts.values()], dtype=float)
+    return _finite(values[codes], lines, name)
 
 
 def _finite(values: Floats, lines: Any, name: str) -> Floats:

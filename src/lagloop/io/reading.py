@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lagloop.forecasting.series import LONGEST_SERIES, as_series, choose_columns, find_column
-from lagloop.io.sources import Cells, read_source
+from lagloop.io.cells import Cells
+from lagloop.io.sources import read_source
 from lagloop.io.tables import find_table, typed_frame
 from lagloop.support.checks import choice
 from lagloop.support.errors import InputError

@@ -1,33 +1,19 @@
 """From a file to a table: of text cells for text files and workbooks, or typed already for Parquet and .npy."""
 
 import contextlib
-import csv
 import io
-import itertools
 import os
-import re
 import sys
-from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from lagloop.io.cells import Cells, split_text
 from lagloop.support.errors import InputError
 
 LARGEST_FILE = 500_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-_DELIMITERS = "\t;|, "
-_SAMPLE = 300
-_NUMBER_IN_GROUPS = re.compile(r"[-+]?\d{1,3}( \d{3})*([.,]\d+)?")
-
-
-class Cells(NamedTuple):
-    """Rows of text with their line numbers. `decimal` is the decimal mark, where the format implies one."""
-
-    rows: list[list[str]]
-    lines: list[int]
-    decimal: str | None = None
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -48,7 +34,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
     best = from_bytes(read_bytes(path), preemptive_behaviour=False).best()
     if best is None:
         raise InputError(f"{path} is not a text file, a workbook, Parquet or .npy.")
-    return str(best).lstrip("\ufeff")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(best).lstrip("\ufeff"), final=True)
 
 
 def read_source(path: str | os.PathLike[str], delimiter: str | None, decimal: str | None, sheet: str | None) -> Any:
@@ -57,7 +43,7 @@ def read_source(path: str | os.PathLike[str], delimiter: str | None, decimal: st
 
     suffix = Path(path).suffix.lower()
     if suffix not in (*_WORKBOOKS, ".parquet", ".npy"):
-        return _split(read_text(path), delimiter, decimal)
+        return split_text(read_text(path), delimiter, decimal)
     content = io.BytesIO(read_bytes(path))
     try:
         if suffix in _WORKBOOKS:
@@ -90,80 +76,5 @@ def _sheet(content: io.BytesIO, name: str | None) -> Cells:
     def text(cell: Any) -> str:
         return str(int(cell)) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else str(cell)
 
-    rows = [
-        list(map(text, row))
-        for row in book.get_sheet_by_name(names[0], load_merged_cells=False).to_python(skip_empty_area=False)
-    ]
-    return Cells(rows, list(range(1, len(rows) + 1)), ".")
-
-
-def _split(text: str, delimiter: str | None, decimal: str | None) -> Cells:
-    lines = text.replace("\x1a", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    numbers = [
-        number
-        for number, line in enumerate(lines, 1)
-        if not line.lstrip().startswith(("#", "%", "//"))
-        or line.upper().startswith(("#N/A", "#DIV", "#VALUE", "#REF", "#NUM", "#NAME"))
-    ]
-    lines = [lines[number - 1] for number in numbers]
-    delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter) or _delimiter(
-        [line for line in lines[: 20 * _SAMPLE] if line.strip()][:_SAMPLE], decimal
-    )
-    if len(delimiter) != 1:
-        raise InputError(f'The delimiter must be one character, "tab" or "space", not {delimiter!r}.')
-    reader = _reader(lines, delimiter)
-    try:
-        rows = [(row, numbers[reader.line_num - 1]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"Line {numbers[reader.line_num - 1]} cannot be split into columns: {error}.") from error
-    return Cells([row for row, _ in rows], [line for _, line in rows], "." if delimiter == "," else None)
-
-
-def _reader(lines: list[str], delimiter: str) -> Any:
-    if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _delimiter(lines: list[str], decimal: str | None) -> str:
-    """The first delimiter that cuts most lines alike, unless it belongs inside the values of a lone column."""
-    for delimiter in _DELIMITERS:
-        try:
-            rows = list(_reader(lines, delimiter))
-        except csv.Error:
-            continue
-        counts = Counter(len(row) > 1 for row in rows)
-        if counts[True] <= len(rows) / 2:
-            continue
-        if delimiter == "," and _commas_are_in_numbers(rows, lines, decimal):
-            continue
-        if (
-            delimiter == " "
-            and all(_NUMBER_IN_GROUPS.fullmatch(line.strip()) for line in lines[1:])
-            and len({len(row) for row in rows}) > 1
-        ):
-            continue
-        return delimiter
-    return "\0"
-
-
-def _commas_are_in_numbers(rows: list[list[str]], lines: list[str], decimal: str | None) -> bool:
-    if decimal == "," or any(re.search(r"\d\s+[-+]?\d+,\d", line) and ":" not in line for line in lines[-3:]):
-        return '"' not in lines[-1]
-    cut = [row for row in rows if len(row) > 1]
-    if not all(
-        len(row) == 2
-        and re.fullmatch(r"[-+]?[\d.]+", row[0].strip())
-        and re.fullmatch(r"\d+([eE][-+]?\d+)?", row[1].strip())
-        for row in cut
-    ):
-        return False
-    # With no header to count columns by, "2,25" is one number, unless the first column counts the rows.
-    steps = {
-        float(later[0]) - float(earlier[0])
-        for earlier, later in itertools.pairwise(cut)
-        if later[0].count(".") + earlier[0].count(".") == 0
-    }
-    if len(cut) < len(rows) or len(steps) > 3 or any(row[1].startswith("0") and len(row[1]) > 1 for row in cut):
-        return not any("." in row[0] for row in cut[:1]) or len(cut) < len(rows)
-    return 0.0 in steps or len({step > 0 for step in steps}) > 1
+    rows = book.get_sheet_by_name(names[0], load_merged_cells=False).to_python(skip_empty_area=False)
+    return Cells((list(map(text, row)) for row in rows), ".")

@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from lagloop.io.cells import Cells
 from lagloop.io.dates import is_clock, is_date, local_offsets, parse_dates
 from lagloop.io.numbers import is_missing, is_number, parse_numbers
-from lagloop.io.sources import Cells
+from lagloop.support.checks import Integers
 from lagloop.support.errors import InputError
 
 _SUMMARY = re.compile(
@@ -17,6 +19,7 @@ _SUMMARY = re.compile(
 )
 _MISTYPED = re.compile(r"[-+]?\d\S*")
 _SAMPLE = 200
+_VOTERS = 40  # cells that settle what a column holds
 
 
 class Column(NamedTuple):
@@ -28,7 +31,7 @@ class Column(NamedTuple):
 
 class Table(NamedTuple):
     columns: dict[str, Column]
-    lines: list[int]
+    lines: Integers
     decimal: str | None
 
 
@@ -37,45 +40,53 @@ def _kind(cell: str) -> str:
 
 
 def _commonest_kind(cells: list[str]) -> str:
-    kinds = Counter(map(_kind, cells[:: len(cells) // _SAMPLE + 1]))
-    del kinds["empty"]
-    return kinds.most_common(1)[0][0] if kinds else "empty" if all(map(is_missing, cells)) else "number"
+    for voters in (cells[:: len(cells) // _VOTERS + 1], cells):  # a column may be nearly all gaps
+        present = itertools.islice(itertools.filterfalse(is_missing, voters), _VOTERS)
+        if kinds := Counter(map(_kind, present)):
+            return kinds.most_common(1)[0][0]
+    return "empty"
 
 
 def find_table(cells: Cells) -> Table:
     """The data among titles, notes, empty rows and totals."""
-    filled = [index for index, row in enumerate(cells.rows) if "".join(row).strip()]
-    kinds = _column_kinds([cells.rows[index] for index in filled[len(filled) // 4 :: len(filled) // _SAMPLE + 1]])
+    filled = np.flatnonzero(cells.widths)
+    kinds = _column_kinds(cells, filled[len(filled) // 4 :: len(filled) // _SAMPLE + 1])
     width, typed = len(kinds), [at for at, kind in enumerate(kinds) if kind in ("number", "date")]
     if not typed:
-        raise InputError("The file has no column of numbers." if filled else "The file is empty.")
+        raise InputError("The file has no column of numbers." if len(filled) else "The file is empty.")
     first, last = (
-        next((index for index in order if _is_data(cells.rows[index], kinds, typed)), None)
-        for order in (filled, reversed(filled))
+        next((index for index in order if _is_data(cells.row(index), kinds, typed)), None)
+        for order in (filled, filled[::-1])
     )
     if first is None or last is None:
         raise InputError("The file has no rows of data.")
-    header = _header([cells.rows[index] for index in filled[: filled.index(first)]], width, len(typed))
+    header = _header([cells.row(index) for index in filled[filled < first]], width, len(typed))
     # In a lone column an empty line is a missing value, unless every other line is empty.
     lone = width == 1 and len(filled) > 0.6 * (last - first)
-    body = range(first, last + 1) if lone else filled[filled.index(first) : filled.index(last) + 1]
-    rows, lines = [], []
-    for index in body:
-        row = cells.rows[index]
-        if len(row) > width and "".join(row[width:]).strip():
-            raise InputError(f"Line {cells.lines[index]} has {len(row)} columns, where the others have {width}.")
-        if row != header or not header:  # files that were joined repeat their header
-            rows.append(row if len(row) >= width else row + [""] * width)
-            lines.append(cells.lines[index])
-    columns = [Column(_commonest_kind(column), column) for column in ([row[at] for row in rows] for at in range(width))]
-    return Table(_named(_with_clocks_joined(columns), header), lines, cells.decimal)
+    body = np.arange(first, last + 1) if lone else filled[(first <= filled) & (filled <= last)]
+    for index in body[cells.widths[body] > width]:
+        if "".join(cells.row(index)[width:]).strip():
+            found = cells.widths[index]
+            raise InputError(f"Line {cells.lines[index]} has {found} columns, where the others have {width}.")
+    body = _without_headers(cells, body, header)
+    texts = [cells.column(at, body).tolist() for at in range(width)]
+    columns = [Column(_commonest_kind(column), column) for column in texts]
+    return Table(_named(_with_clocks_joined(columns), header), cells.lines[body], cells.decimal)
 
 
-def _column_kinds(sample: list[list[str]]) -> list[str]:
+def _column_kinds(cells: Cells, sample: Integers) -> list[str]:
     """Rows may lack their last cells, so the table is as wide as its widest common row."""
-    counts = Counter(map(len, sample))
+    counts = Counter(cells.widths[sample].tolist())
     width = max(counts, key=lambda length: (counts[length] > len(sample) / 5, length), default=0)
-    return [_commonest_kind([row[at] for row in sample if at < len(row)]) for at in range(width)]
+    return [_commonest_kind(cells.column(at, sample).tolist()) for at in range(width)]
+
+
+def _without_headers(cells: Cells, body: Integers, header: list[str]) -> Integers:
+    """Files that were joined repeat their header."""
+    repeats = body if header else body[:0]
+    for at, name in enumerate(header):
+        repeats = repeats[cells.column(at, repeats) == name]
+    return np.delete(body, np.searchsorted(body, repeats))
 
 
 def _is_data(row: list[str], kinds: list[str], typed: list[int]) -> bool:
