@@ -36,7 +36,7 @@ from .learning.measures import length as length
 from .learning.measures import one_step_error as one_step_error
 from .learning.measures import overlap as overlap
 from .learning.measures import prediction_error as prediction_error
-from .learning.training import Training as Training
+from .learning.rules import Training as Training
 from .learning.training import train as train
 from .network.activation import Activation as Activation
 from .network.builders import fourier_weights as fourier_weights

@@ -20,7 +20,7 @@ def students(count, activation, lags=50, **options):
     ]
 
 
-@pytest.mark.parametrize("count", [1, 5])
+@pytest.mark.parametrize("count", [1, 7])
 @pytest.mark.parametrize(("lags", "hidden"), [(1, ()), (19, ()), (16, (2,)), (5, (5, 3))])
 def test_gradient_descent_matches_a_naive_loop(lags, hidden, count):
     random = np.random.default_rng(0)
@@ -138,3 +138,19 @@ def test_batch_learning_with_a_hidden_layer_and_on_noise():
 def test_bad_input(options, message):
     with pytest.raises(ll.InputError, match=message):
         ll.train(ll.Network([0.1, 0.2], activation="linear"), **({"series": np.ones(9)} | options))
+
+
+@pytest.mark.parametrize("count", [1, 17])
+def test_later_passes_go_on_where_the_last_one_ended(count):
+    series = np.random.default_rng(0).uniform(-1, 1, 7 + 9_001)
+    once = [done.network for done in ll.train(students(count, "tanh", 7), series, rate=0.1, target=0)]
+    twice = ll.train(students(count, "tanh", 7), series, rate=0.1, target=0, passes=2)[-1]
+    again = ll.train(once, series, rate=0.1, target=0)[-1]
+    assert twice.steps == 18_002
+    np.testing.assert_allclose(twice.network.weights[0], again.network.weights[0], atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{"rule": "batch", "rate": 1}, {"restarts": 3}])
+def test_an_option_that_the_rule_would_ignore_is_refused(options):
+    with pytest.raises(ll.InputError, match="has no use for"):
+        ll.train(students(1, "tanh", 3), np.sin(np.arange(30)), **options)

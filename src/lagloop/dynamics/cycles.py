@@ -61,7 +61,7 @@ def cycle(network: Network, *, start: ArrayLike | None = None, budget: int = 100
     left = whole_number(budget, "budget", 1)
     first = one_window(start, network.lags, rng)
     first = np.where(first < 0, -1.0, 1.0) if start is None else first
-    window, stretch = generate(network, 0, start=first, transient=network.lags).window, 4 * network.lags
+    window, stretch = generate(network, 0, start=first, transient=network.lags).window, 4 * network.lags + 1_000
     while left > 0:
         sought = recent = (window > 0).tobytes()
         for chunk in run_chunks([network], window[None], min(stretch, left)):

@@ -17,6 +17,8 @@ from lagloop.support.threads import checkpoint
 _NO_BOUNDS, _NO_FIELDS = np.empty(0), np.empty((0, 4))
 BRIEF = 512  # steps that are too few to repay setting up an FFT
 _FEWEST_IN_BUNDLE = 5
+# Measured break-even points, by whether there are several orbits and whether there are several units.
+_FEWEST_LAGS_FOR_FFT = {(False, False): 290, (False, True): 160, (True, False): 88, (True, True): 54}
 _MOST_BUNDLED_WEIGHTS = 4_000  # sixteen copies of more would not stay in cache
 _CHUNK_WORK = 100_000_000  # multiply-adds between checks for Ctrl-C: tens of milliseconds
 
@@ -40,7 +42,7 @@ def plan_groups(networks: Sequence[Network]) -> list[list[int]]:
 
 def _block_size(network: Network, orbits: int, steps: int) -> int:
     """The FFT block for this shape, or 0 where direct sums are faster."""
-    fewest_lags = 64 if orbits > 1 else 256 if len(network.weights[0]) == 1 else 170
+    fewest_lags = _FEWEST_LAGS_FOR_FFT[orbits > 1, len(network.weights[0]) > 1]
     # The FFT's rounding would break ties, which sign networks with whole-number weights are full of.
     if network.lags < fewest_lags or steps < BRIEF or network.activation[0] == "sign":
         return 0

@@ -9,6 +9,7 @@ A spectrum is an array (B, 2, vector) of real and imaginary parts.
 """
 
 import functools
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,8 +17,10 @@ from lagloop.kernels import simd
 from lagloop.kernels.compiler import inline, kernel
 from lagloop.kernels.layers import STRIDE, Packed
 from lagloop.kernels.recurrence import advance
-from lagloop.kernels.simd import SINGLE, Lanes, fma, load, load_scalar, store
+from lagloop.kernels.simd import SINGLE, Lanes, Vector, fma, load, load_scalar, store
 from lagloop.support.checks import Floats
+
+Point: TypeAlias = tuple[Vector, Vector]  # real and imaginary parts
 
 
 @functools.cache
@@ -31,30 +34,79 @@ def twiddle_factors(block: int) -> Floats:
 
 
 @inline
+def _get(data: Floats, at: int, size: int) -> Point:
+    return load(SINGLE, data, at), load(SINGLE, data, at + size)
+
+
+@inline
+def _put(data: Floats, at: int, size: int, point: Point) -> None:
+    store(data, at, point[0])
+    store(data, at + size, point[1])
+
+
+@inline
+def _butterfly(low: Point, high: Point, twiddles: Floats, modulus: int, inverse: bool) -> tuple[Point, Point]:
+    (a, ai), (b, bi) = low, high
+    cos, sin = load_scalar(twiddles, 2 * modulus), load_scalar(twiddles, 2 * modulus + 1)
+    if inverse:
+        c, ci = a - b, ai - bi
+        return (a + b, ai + bi), (fma(c, cos, ci * sin), fma(ci, cos, -c * sin))
+    c, ci = fma(b, cos, fma(-bi, sin, a)), fma(bi, cos, fma(b, sin, ai))
+    return (c, ci), (fma(a, 2.0, -c), fma(ai, 2.0, -ci))
+
+
+@inline
+def _one_level(data: Floats, at: int, size: int, twiddles: Floats, inverse: bool) -> None:
+    """The first split, where the levels do not pair up."""
+    half = len(twiddles) * size
+    for point in range(at, at + half, 2 * size):
+        for low in range(point, point + size, 4):
+            a, b = _butterfly(_get(data, low, size), _get(data, low + half, size), twiddles, 1, inverse)
+            _put(data, low, size, a)
+            _put(data, low + half, size, b)
+
+
+@inline
+def _two_levels(data: Floats, at: int, size: int, twiddles: Floats, groups: int, inverse: bool) -> None:
+    """Split each of `groups` moduli in four, which passes over the data half as often."""
+    quarter = len(twiddles) // (2 * groups) * size
+    for modulus in range(groups, 2 * groups):
+        for point in range(at, at + quarter, 2 * size):
+            for low in range(point, point + size, 4):
+                a, b = _get(data, low, size), _get(data, low + quarter, size)
+                c, d = _get(data, low + 2 * quarter, size), _get(data, low + 3 * quarter, size)
+                if not inverse:
+                    (a, c), (b, d) = (
+                        _butterfly(a, c, twiddles, modulus, False),
+                        _butterfly(b, d, twiddles, modulus, False),
+                    )
+                a, b = _butterfly(a, b, twiddles, 2 * modulus, inverse)
+                c, d = _butterfly(c, d, twiddles, 2 * modulus + 1, inverse)
+                if inverse:
+                    (a, c), (b, d) = (
+                        _butterfly(a, c, twiddles, modulus, True),
+                        _butterfly(b, d, twiddles, modulus, True),
+                    )
+                _put(data, low, size, a)
+                _put(data, low + quarter, size, b)
+                _put(data, low + 2 * quarter, size, c)
+                _put(data, low + 3 * quarter, size, d)
+        at += 4 * quarter
+
+
+@inline
 def _transform(data: Floats, at: int, size: int, twiddles: Floats, inverse: bool) -> None:
     """Transform one spectrum in place. The inverse leaves it B times too large."""
     block = len(twiddles)
-    groups = block // 2 if inverse else 1
+    odd = block % 3 == 2  # powers of four leave 1
+    if odd and not inverse:
+        _one_level(data, at, size, twiddles, inverse)
+    groups = block // 4 if inverse else 1 + odd
     while 0 < groups < block:
-        half = block // groups * size
-        for group in range(groups):
-            cos, sin = load_scalar(twiddles, 2 * (groups + group)), load_scalar(twiddles, 2 * (groups + group) + 1)
-            for point in range(at + 2 * group * half, at + (2 * group + 1) * half, 2 * size):
-                for low in range(point, point + size, 4):
-                    high = low + half
-                    a, ai = load(SINGLE, data, low), load(SINGLE, data, low + size)
-                    b, bi = load(SINGLE, data, high), load(SINGLE, data, high + size)
-                    if inverse:
-                        b, bi, a, ai = a - b, ai - bi, a + b, ai + bi
-                        b, bi = fma(b, cos, bi * sin), fma(bi, cos, -b * sin)
-                    else:
-                        b, bi = fma(b, cos, -bi * sin), fma(bi, cos, b * sin)
-                        b, bi, a, ai = a - b, ai - bi, a + b, ai + bi
-                    store(data, low, a)
-                    store(data, low + size, ai)
-                    store(data, high, b)
-                    store(data, high + size, bi)
-        groups = groups // 2 if inverse else groups * 2
+        _two_levels(data, at, size, twiddles, groups, inverse)
+        groups = groups // 4 if inverse else groups * 4
+    if odd and inverse:
+        _one_level(data, at, size, twiddles, inverse)
 
 
 @kernel

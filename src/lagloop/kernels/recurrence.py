@@ -20,28 +20,49 @@ from lagloop.kernels.layers import (
     finish,
     fire,
 )
-from lagloop.kernels.simd import TILE, Lanes, fma, if_above, load, load_tile, spread, store
+from lagloop.kernels.simd import TILE, Lanes, Vector, fma, if_above, load, load_scalar, load_tile, spread, store
 from lagloop.support.checks import Floats
+
+_SHARED = 3  # lags summed together; a fourth would not fit the registers
 
 
 @inline
-def _sum_tile(
-    lanes: Lanes, packed: Packed, known: Floats, position: int, history: Floats, now: int, count: int, tile: Floats
-) -> None:
-    """Add to `known` what the `count` newest values contribute to the fields of the next few steps.
+def _add_lags(lanes: Lanes, packed: Packed, panel: int, total: Vector, history: Floats, now: int, count: int) -> Vector:
+    """Add to a tile what the `count` newest values contribute to one panel's fields over the next few steps.
 
     A value meets the next lag's weight one step later, so consecutive weights serve consecutive steps.
     """
     layout, weights, _ = packed
-    stride = layout[0, STRIDE]
-    for panel in range(layout[0, PANELS]):
-        total = load_tile(known, panel * known.shape[1] + position * stride)
-        at = layout[0, WEIGHTS_AT] + panel * layout[0, PANEL_SIZE]
-        for lag in range(count - 1, -1, -1):
-            total = fma(
-                load_tile(weights, at + lag * stride), spread(lanes, history, (now - 1 - lag) * len(lanes)), total
-            )
-        store(tile, panel * TILE, total)
+    size, stride, orbits = max(4, len(lanes)), layout[0, STRIDE], len(lanes)
+    at, newest = layout[0, WEIGHTS_AT] + panel * layout[0, PANEL_SIZE], (now - 1) * orbits
+    # Lags whose weights lie one vector apart share most of their loads.
+    hop = 1 if stride >= 4 else 2 if stride == 2 else 4
+    while count >= _SHARED * hop:
+        count -= _SHARED * hop
+        for lag in range(count, count + hop):
+            for vector in range(_SHARED):
+                value = spread(lanes, history, newest - (lag + vector * hop) * orbits)
+                total = fma(load_tile(weights, at + lag * stride + vector * size), value, total)
+    for lag in range(count - 1, -1, -1):
+        total = fma(load_tile(weights, at + lag * stride), spread(lanes, history, newest - lag * orbits), total)
+    return total
+
+
+@inline
+def _field(lanes: Lanes, packed: Packed, panel: int, tile: Floats, step: int, newest: Vector) -> Vector:
+    """One panel's fields. The newest value reaches this step through a register, and later ones through the tile."""
+    layout, weights, _ = packed
+    stride, at, sums = layout[0, STRIDE], layout[0, WEIGHTS_AT] + panel * layout[0, PANEL_SIZE], panel * TILE
+    if stride >= 4:
+        field = load(lanes, tile, sums + step * stride)
+    else:  # a load that straddles two recent stores would stall
+        last = simd.lane(load_scalar(tile, sums + step * stride + stride - 1), 0)
+        field = simd.with_lane(spread(lanes, tile, sums + step * stride), last, 1)
+    if step:
+        field = fma(load(lanes, weights, at), newest, field)
+        if len(lanes) == 1:
+            store(tile, sums, fma(load_tile(weights, at - step * stride), newest, load_tile(tile, sums)))
+    return field
 
 
 @kernel
@@ -66,25 +87,24 @@ def advance(
     otherwise it holds one tile of biases. Outputs are clipped to `bounds`, if given. If `fields` has rows, the
     first layer's fields are written there, beginning with those of step `fields_from`.
     """
-    layout, weights, _ = packed
+    layout = packed[0]
     size, orbits, stride = max(4, len(lanes)), len(lanes), layout[0, STRIDE]
-    code, live, panels, panel_size = layout[0, CODE], layout[0, LIVE], layout[0, PANELS], layout[0, PANEL_SIZE]
-    weights_at, span = layout[0, WEIGHTS_AT], TILE // stride
+    code, live, panels, span = layout[0, CODE], layout[0, LIVE], layout[0, PANELS], TILE // stride
     value = spread(lanes, history, (start - 1) * orbits)
     for first in range(start, stop, span):
         position = first - start if blocked else 0
-        _sum_tile(lanes, packed, known, position, history, first, position if blocked else layout[0, INPUTS], tile)
+        count = position if blocked else layout[0, INPUTS]
+        for panel in range(panels):
+            total = load_tile(known, panel * known.shape[1] + position * stride)
+            store(tile, panel * TILE, _add_lags(lanes, packed, panel, total, history, first, count))
         for step in range(min(span, stop - first)):
             now, newest = first + step, simd.first_unit(lanes, value)
-            for panel in range(panels):
-                at, sums = weights_at + panel * panel_size, panel * TILE
-                field = load(lanes, tile, sums + step * stride)
-                if step:
-                    # The newest value reaches this step through a register, and later ones through the tile.
-                    field = fma(load(lanes, weights, at), newest, field)
-                    if orbits == 1:
-                        store(tile, sums, fma(load_tile(weights, at - step * stride), newest, load_tile(tile, sums)))
-                value = fire(code, live - panel * size, field, nodes, panel * size)
+            field = _field(lanes, packed, 0, tile, step, newest)
+            for panel in range(1, panels):
+                store(nodes, panel * size, _field(lanes, packed, panel, tile, step, newest))
+            value = fire(code, live, field, nodes, 0)
+            for node in range(size, panels * size, size):
+                value = fire(code, live - node, load(lanes, nodes, node), nodes, node)
             value = finish(lanes, packed, nodes, value)
             if noisy:
                 value = value + spread(lanes, history, now * orbits)

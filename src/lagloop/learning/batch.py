@@ -7,14 +7,16 @@ import numpy as np
 
 from lagloop.kernels.activations import BUILTINS
 from lagloop.learning.least_squares import LevenbergMarquardt, Problem
-from lagloop.network.derivatives import evaluate_fields, predict
+from lagloop.network.derivatives import evaluate_fields, lagged, predict
 from lagloop.network.network import Network
-from lagloop.network.parameters import parameter_jacobian, parameter_layers, with_parameters
-from lagloop.support.checks import Floats
+from lagloop.network.parameters import parameter_jacobian, parameter_layers, parameters_of, with_parameters
+from lagloop.support.checks import Floats, affordable
+from lagloop.support.errors import InputError
 from lagloop.support.threads import checkpoint
 
 ROUNDING = 1e-14  # the noise of exact float64 data, with a margin
 FAILED = 0.1  # a fit that leaves this share of the variance has not found the rule, or there is none
+_MOST_PARAMETERS = 5_000
 _REFLECTIONS = 8_000
 _UNWRAPPED_WINDOWS = 100
 
@@ -30,6 +32,13 @@ class Sensitivity(NamedTuple):
     def determined(self) -> Floats:
         """Per direction, from 0 to 1: how much the data, rather than the prior, fix it."""
         return self.strengths**2 / (self.strengths**2 + self.noise**2)
+
+
+def batch_problem(network: Network, series: Floats) -> Problem:
+    if (count := len(parameters_of(network))) > _MOST_PARAMETERS:
+        raise InputError(f"Batch methods handle up to {_MOST_PARAMETERS:,} parameters, not {count:,}.")
+    affordable(4 * count * len(series), "The Jacobian")
+    return Problem(np.ascontiguousarray(lagged(series, network.lags)), series[network.lags :])
 
 
 def typical_sizes(network: Network) -> Floats:

@@ -9,6 +9,7 @@ from lagloop.dynamics.kalman import UNBOUNDED, Noise, innovation_cost
 from lagloop.learning.batch import (
     FAILED,
     Sensitivity,
+    batch_problem,
     descend,
     is_invertible,
     learn_batch,
@@ -18,7 +19,6 @@ from lagloop.learning.batch import (
 )
 from lagloop.learning.least_squares import Problem
 from lagloop.learning.measures import overlap
-from lagloop.learning.training import batch_problem
 from lagloop.network.derivatives import evaluate_fields, first_fields, lagged, predict
 from lagloop.network.network import Network, as_network
 from lagloop.network.parameters import parameter_gains, parameters_of, with_parameters, without_gains

@@ -21,7 +21,7 @@ _LARGEST = 2**31  # bytes, unpacked
 def network_record(network: Network) -> dict[str, Any]:
     if not all(isinstance(activation, str) for activation in network.activation):
         raise InputError("A network with your own activation cannot be saved, since the file holds no code.")
-    return {name: getattr(network, name) for name in ("weights", "gains", "activation", "biases", "skip")}
+    return network.arguments()
 
 
 def write_archive(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> None:

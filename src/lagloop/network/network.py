@@ -87,7 +87,13 @@ class Network:
 
     def replace(self, **changes: Any) -> "Network":
         """A copy with some of the constructor's arguments changed."""
-        return Network(**(self._arguments() | changes))
+        return Network(**(self.arguments() | changes))
+
+    def with_arrays(self, weights: Sequence[Floats], biases: Sequence[Floats] | None, skip: Floats | None) -> "Network":
+        """`replace` for frozen, finite arrays of the right shapes. Checking them would cost more than a small fit."""
+        copy = object.__new__(Network)
+        vars(copy).update(vars(self), weights=tuple(weights), biases=biases and tuple(biases), skip=skip, _derived={})
+        return copy
 
     def save(self, path: Any) -> None:
         """Write the network to a file that `lagloop.load` reads."""
@@ -102,7 +108,7 @@ class Network:
             known[key] = compute()
         return known[key]
 
-    def _arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("weights", "gains", "activation", "biases", "skip")}
 
     def _key(self) -> Hashable:
@@ -117,7 +123,7 @@ class Network:
         return hash(self._key())
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._arguments()
+        return self.arguments()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Network.__init__(self, **state)
@@ -147,7 +153,7 @@ def as_networks(given: Any) -> list[Network]:
     return networks
 
 
-def _frozen(array: Floats) -> Floats:
+def frozen(array: Floats) -> Floats:
     # An array over bytes cannot be made writeable again.
     return np.frombuffer(array.tobytes()).reshape(array.shape)
 
@@ -164,7 +170,7 @@ def _matrices(weights: Any) -> tuple[Floats, ...]:
                 f"The weights of layer {layer} must have {len(matrices[-1])} columns, one per unit of the layer "
                 f"before, but have {matrix.shape[1]}."
             )
-        matrices.append(_frozen(matrix))
+        matrices.append(frozen(matrix))
     if len(matrices[-1]) != 1:
         raise InputError(f"The last layer must have 1 row, for the output, but has {len(matrices[-1])}.")
     return tuple(matrices)
@@ -180,7 +186,7 @@ def _row(given: Any, length: int, name: str, per: str) -> Floats:
     row = finite_array(given, name).ravel()
     if row.size != length:
         raise InputError(f"{name} must have {length} values, one per {per}, but has {row.size}.")
-    return _frozen(row)
+    return frozen(row)
 
 
 def _biases(biases: Any, matrices: tuple[Floats, ...]) -> tuple[Floats, ...]:

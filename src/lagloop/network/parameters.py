@@ -5,9 +5,9 @@ import numpy as np
 from lagloop.kernels.layers import weight_derivatives
 from lagloop.kernels.simd import TILE
 from lagloop.network.derivatives import evaluate_fields, first_fields
-from lagloop.network.network import Network
+from lagloop.network.network import Network, frozen
 from lagloop.network.packing import aligned_zeros
-from lagloop.support.checks import Floats, Integers
+from lagloop.support.checks import Floats, Integers, finite_array
 
 
 def _arrays(network: Network) -> list[Floats]:
@@ -26,13 +26,13 @@ def parameter_layers(network: Network) -> Integers:
 
 
 def with_parameters(network: Network, parameters: Floats) -> Network:
-    arrays, at = [], 0
+    parameters, arrays, at = frozen(finite_array(parameters, "The parameters")), [], 0
     for old in _arrays(network):
         arrays.append(parameters[at : at + old.size].reshape(old.shape))
         at += old.size
     skip = None if network.skip is None else arrays.pop()
     weights, biases = (arrays[::2], arrays[1::2]) if network.biases else (arrays, None)
-    return network.replace(weights=weights, biases=biases, skip=skip)
+    return network.with_arrays(weights, biases, skip)
 
 
 def parameter_jacobian(
@@ -63,7 +63,7 @@ def parameter_gains(network: Network) -> Floats:
     """The gain that multiplies each parameter, which is 1 for biases and the skip path."""
     gains = [gain for layer_gain in network.gains for gain in (layer_gain, 1.0)[: 2 if network.biases else 1]]
     arrays = _arrays(network)
-    return np.repeat([*gains, 1.0][: len(arrays)], [array.size for array in arrays])
+    return np.array([*gains, 1.0][: len(arrays)]).repeat([array.size for array in arrays])
 
 
 def without_gains(network: Network) -> Network:

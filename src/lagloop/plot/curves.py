@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from lagloop.learning.training import Training
+from lagloop.learning.rules import Training
 from lagloop.plot.style import color, prepared
 
 

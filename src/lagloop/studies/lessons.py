@@ -8,7 +8,8 @@ import numpy as np
 from lagloop.dynamics.cycles import cycle, generates_bits
 from lagloop.dynamics.generation import generate
 from lagloop.learning.measures import prediction_error
-from lagloop.learning.training import Training, train
+from lagloop.learning.rules import Training
+from lagloop.learning.training import train
 from lagloop.network.builders import random_network
 from lagloop.network.network import Network, as_networks
 from lagloop.support.checks import Floats, Seed, generator, number, whole_number
