@@ -29,10 +29,10 @@ def _is_combination(line: Floats, base: Floats, chance: float = _CHANCE) -> bool
     return bool((np.abs(misses - np.round(misses)) <= tolerances[:tried]).any())
 
 
-def _rebased(base: Floats, line: Floats) -> Floats | None:
+def _rebased(base: Floats, line: Floats, highest: int) -> Floats | None:
     """A base of the same size that also gives `line`. The strongest line may be a harmonic, and its root missing."""
     for index, old in enumerate(base):
-        for root in (line, old / 2, old / 3, old / 4, old / 5):
+        for root in (line, *(old / harmonic for harmonic in range(2, highest + 1))):
             trial = base.copy()
             trial[index] = root
             if _is_combination(old, trial, _CHANCE / 10) and _is_combination(line, trial, _CHANCE / 10):
@@ -40,13 +40,13 @@ def _rebased(base: Floats, line: Floats) -> Floats | None:
     return None
 
 
-def fundamentals_of(frequencies: Floats, errors: Floats) -> Floats:
-    """The fundamentals behind lines that are given strongest first."""
+def fundamentals_of(frequencies: Floats, errors: Floats, highest: int = 5) -> Floats:
+    """The fundamentals behind lines, given strongest first. One may show only in a harmonic, up to the `highest`."""
     base = np.empty((0, 2))
     for line in np.column_stack([frequencies, errors]):
         if len(base) == len(_HIGHEST_ORDER) - 1:
             break
         if not (len(base) and _is_combination(line, base)):
-            rebased = _rebased(base, line)
+            rebased = _rebased(base, line, highest)
             base = np.vstack([base, line]) if rebased is None else rebased
     return base[:, 0].copy()

@@ -62,7 +62,11 @@ class Calendar:
             else np.busday_offset(last, 0, "backward")
         )
 
-    def describe(self, steps: float) -> str:
+    def roughly(self, steps: float) -> str:
+        """`describe`, for a length that is only an estimate."""
+        return self.describe(steps, digits=2)
+
+    def describe(self, steps: float, digits: int = 4) -> str:
         """A number of steps in the data's own units, such as "11 years"."""
         amount, unit = steps * self.step, self.unit
         if unit == "number":
@@ -85,7 +89,7 @@ class Calendar:
             ]
             unit = whole[0] if whole else "day" if unit == "day" else "second"
             amount = seconds / _SECONDS[unit]
-        text = f"{amount:,.0f}" if amount >= 1_000 else f"{amount:.4g}"
+        text = f"{amount:,.0f}" if amount >= 10 ** (digits - 1) else f"{amount:.{digits}g}"
         return f"{text} {unit}{'' if text == '1' else 's'}"
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from lagloop.dynamics.lines import Lines, find_lines
 from lagloop.forecasting.timescales import detrended
-from lagloop.support.checks import Floats
+from lagloop.support.checks import Floats, Mask
 
 
 def _has_trend(values: Floats) -> bool:
@@ -12,35 +12,43 @@ def _has_trend(values: Floats) -> bool:
     return bool(detrended(values).var() < 0.97 * values.var())
 
 
-def steady_lines(values: Floats) -> Lines | None:
-    """The spectral lines, if they carry much of the variance and keep their phases into unseen data."""
+def steady_lines(values: Floats) -> tuple[Lines | None, float]:
+    """The spectral lines, if they keep their phases into unseen data, and the share of the variance that they carry."""
     values = detrended(values) if _has_trend(values) else values
-    lines, cut = find_lines(values, 15), 2 * len(values) // 3
-    early = find_lines(values[:cut], 15)
-    fast, early_fast = lines.frequencies > 3 / len(values), early.frequencies > 3 / len(values)
-    later = values[cut:] - values[cut:].mean()
-    waves = (
-        np.exp(2j * np.pi * np.outer(np.arange(cut, len(values)), early.frequencies[early_fast]))
-        * early.coefficients[early_fast]
-    ).real
-    left = later - waves.sum(axis=1)
-    foreseen, share = (
-        1 - left.var() / (later.var() + 1e-300),
-        np.sum(np.abs(lines.coefficients[fast]) ** 2) / 2 / (values.var() + 1e-300),
-    )
+    lines = _above_drift(find_lines(values, 15), len(values))
+    if not len(lines.frequencies):
+        return None, 0.0
+    share = min(float(np.sum(np.abs(lines.coefficients) ** 2) / 2 / (values.var() + 1e-300)), 1.0)
+    cycles = lines.frequencies[0] * len(values)
     # A few slow swings line up by chance all too often, so they must be foreseen almost exactly.
-    if not fast.any() or foreseen < max(
-        0.15, 0.6 * min(share, 1.0), 0.85 * (lines.frequencies[fast][0] * len(values) < 8)
-    ):
+    found = _foreseen_lines(lines, values, 2 * len(values) // 3, max(0.15, 0.6 * share, 0.85 if cycles < 8 else 0.0))
+    if found is None and cycles > 36:  # close lines, as in a month of tides, need more of the record to be told apart
+        found = _foreseen_lines(lines, values, 5 * len(values) // 6, 0.8)
+    return found, share
+
+
+def _above_drift(lines: Lines, length: int) -> Lines:
+    return _only(lines, lines.frequencies > 3 / length)
+
+
+def _only(lines: Lines, kept: Mask) -> Lines:
+    return Lines(lines.frequencies[kept], lines.coefficients[kept], lines.errors[kept], lines.explained)
+
+
+def _foreseen_lines(lines: Lines, values: Floats, cut: int, needed: float) -> Lines | None:
+    """Those that the values before `cut` foresee, if together they foresee the `needed` share of what follows."""
+    early = _above_drift(find_lines(values[:cut], 15), len(values))
+    waves = (np.exp(2j * np.pi * np.outer(np.arange(cut, len(values)), early.frequencies)) * early.coefficients).real
+    later = values[cut:] - values[cut:].mean()
+    left = later - waves.sum(axis=1)
+    if (foreseen := 1 - left.var() / (later.var() + 1e-300)) < needed:
         return None
     # A line of the noise would count as a frequency of its own, so each must also have kept its own phase.
     kept_phase = (left @ waves) > -0.3 * (waves**2).sum(axis=0)
-    distances = np.abs(lines.frequencies[:, None] - early.frequencies[early_fast][kept_phase]).min(axis=1, initial=1.0)
-    kept = (
-        fast & (distances * len(values) < 0.5) & (np.abs(lines.coefficients) ** 2 > 0.1 * (1 - foreseen) * values.var())
-    )
-    kept[fast.argmax()] = True
-    return Lines(lines.frequencies[kept], lines.coefficients[kept], lines.errors[kept], lines.explained)
+    distances = np.abs(lines.frequencies[:, None] - early.frequencies[kept_phase]).min(axis=1, initial=1.0)
+    kept = (distances * len(values) < 0.5) & (np.abs(lines.coefficients) ** 2 > 0.1 * (1 - foreseen) * values.var())
+    kept[0] = True
+    return _only(lines, kept)
 
 
 def repeats(lines: Lines, base: Floats, length: int) -> bool:

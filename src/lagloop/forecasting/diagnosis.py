@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from lagloop.dynamics.fundamentals import fundamentals_of
-from lagloop.forecasting.calendars import Calendar
 from lagloop.forecasting.chaos import member_exponents
 from lagloop.forecasting.cycles import repeats, steady_lines
 from lagloop.forecasting.members import Member
@@ -70,11 +69,11 @@ def diagnose(
 ) -> Diagnosis:
     """`errors` are the model's held-out ones; `advantage` is that of nonlinear networks, as in `Search`."""
     skill, squares = _skill_horizon(folds, errors), mean_squares(errors)
-    values = data.standard(data.bridged[-min(data.ages[-1] + 1, LONGEST_STRETCH) :])
+    values = data.standard(data.latest(LONGEST_STRETCH))
     if len(values) < _FEWEST_FOR_A_VERDICT:
         return Diagnosis("unknown", skill_horizon=skill)
     nonlinear = [member for member in members if member.bounds is not None]
-    lines = steady_lines(values)
+    lines, share = steady_lines(values)
     # Chaos needs three things: a rule that linear windows miss, errors that grow, and an exponent that explains them.
     if (
         nonlinear
@@ -91,7 +90,10 @@ def diagnose(
             learned: float | None = _perceptron_overlap(members[0], data) or float(np.sqrt(1 - advantage))
             return Diagnosis("chaotic", float(largest), leanest.kaplan_yorke, None, skill, learned, exponents)
     if lines is not None:
-        base = fundamentals_of(lines.frequencies, lines.errors + 0.01 / len(values) * (lines.explained < 0.99))
+        errors = lines.errors + 0.01 / len(values) * (lines.explained < 0.99)
+        if len(base := fundamentals_of(lines.frequencies, errors)) > 1:
+            # Among several measured frequencies, a root that is not itself a line can be made to fit almost anything.
+            base = fundamentals_of(lines.frequencies, errors, highest=1)
         periodic = repeats(lines, base, len(values))
         learned = _perceptron_overlap(members[0], data) or _determined_share(
             data, members[0], lags or max(50, round(2 / base.min()))
@@ -99,7 +101,10 @@ def diagnose(
         return Diagnosis(
             "periodic" if periodic else "quasiperiodic", 0.0, 0 if periodic else len(base), base, skill, learned
         )
-    return Diagnosis("unknown" if advantage < 0.5 or squares[0] < 1e-12 else "stochastic", skill_horizon=skill)
+    # Cycles too close for the record to resolve look the same as one that drifts.
+    unresolved = share > 0.85 and squares[: round(2 * scales.swing)].mean() < 0.15
+    orderly = advantage < 0.5 or squares[0] < 1e-12 or unresolved
+    return Diagnosis("unknown" if orderly else "stochastic", skill_horizon=skill)
 
 
 def _skill_horizon(folds: Folds, errors: Floats) -> int:
@@ -117,7 +122,7 @@ def _skill_horizon(folds: Folds, errors: Floats) -> int:
 
 
 def _perceptron_overlap(member: Member, data: Data) -> float | None:
-    values = data.bridged[-min(data.ages[-1] + 1, 10_000) :]
+    values = data.latest(10_000)
     if member.kind != "perceptron" or len(values) < 3 * member.network.lags + 10:
         return None
     return learnability(member.network, values).overlap
@@ -132,44 +137,3 @@ def _determined_share(data: Data, member: Member, lags: int) -> float | None:
     variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(windows.T)))
     noise = max(member.error * member.scale / data.scale, 1e-6) ** 2 * (1 + np.sqrt(lags / len(windows))) ** 2
     return expected_overlap(float(np.sum(1 - noise / np.maximum(variances, noise))), lags)
-
-
-def in_words(found: Diagnosis, calendar: Calendar, season: int) -> str:
-    periods = (
-        [] if found.frequencies is None else [calendar.describe(1 / frequency) for frequency in found.frequencies[:3]]
-    )
-    if found.regime == "constant":
-        return "The series is constant, and so is its forecast."
-    if found.regime == "chaotic" and found.lyapunov:
-        motion = (
-            "The series is chaotic: it follows a rule, but small errors double about every "
-            f"{calendar.describe(float(f'{np.log(2) / found.lyapunov:.2g}'))}, so no forecast holds for long."
-        )
-    elif found.regime == "periodic":
-        motion = f"The series is periodic, with a period of {periods[0]}."
-    elif found.regime == "quasiperiodic":
-        cycles = (
-            f"it combines cycles of {', '.join(periods[:-1])} and {periods[-1]}"
-            if len(periods) > 1
-            else f"it has a cycle of {periods[0]}"
-        )
-        motion = f"The series is quasiperiodic: {cycles}, and never repeats exactly."
-    elif found.regime == "stochastic" and season:
-        motion = (
-            f"The series is stochastic: it rises and falls about every {calendar.describe(season)}, but irregularly."
-        )
-    elif found.regime == "stochastic":
-        motion = "The series is stochastic: no steady cycle or deterministic rule accounts for it."
-    else:
-        motion = "The data do not show what kind of motion this is."
-    skill = (
-        f"beat naive ones for {calendar.describe(found.skill_horizon)}"
-        if found.skill_horizon
-        else "did not clearly beat naive ones"
-    )
-    text = f"{motion} Held-out forecasts {skill}."
-    if found.learned is None:
-        return text
-    if found.learned >= 0.9:
-        return f"{text} The model has learned the rule."
-    return f"{text} The model has learned this orbit more than the rule, so it may be wrong after a disturbance."

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lagloop.forecasting.diagnosis import Diagnosis, diagnose, in_words
+from lagloop.forecasting.diagnosis import Diagnosis, diagnose
 from lagloop.forecasting.linear import baselines
 from lagloop.forecasting.members import combined
 from lagloop.forecasting.model import Model
@@ -17,6 +17,7 @@ from lagloop.forecasting.series import as_recordings
 from lagloop.forecasting.timescales import timescales
 from lagloop.forecasting.uncertainty import Calibration, spread_of
 from lagloop.forecasting.validation import Choice
+from lagloop.forecasting.wording import in_words
 from lagloop.network.builders import hidden_widths
 from lagloop.support.checks import Integers, Seed, generator, number, whole_number
 from lagloop.support.errors import InputError

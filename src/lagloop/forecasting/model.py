@@ -166,7 +166,7 @@ class Model(Record):
             )
         seen = np.isfinite(series.values)
         first, stop = int(seen.argmax()), len(seen) - int(seen[::-1].argmax())
-        recent = series.values[max(first, stop - _RECENT) :]
+        recent = series.values[max(first, stop - _RECENT - 2 * max(member.network.lags for member in self.members)) :]
         recent = without_spikes(recent) if self.spikes else recent
         usable = [index for index, member in enumerate(self.members) if member.network.lags <= stop - first]
         if not usable:

@@ -32,6 +32,15 @@ class Data:
     def until(self, stop: int) -> "Data":
         return replace(self, values=self.values[:stop], bridged=self.bridged[:stop], ages=self.ages[:stop])
 
+    def every(self, stride: int) -> "Data":
+        """The values that lie a whole number of strides before the last."""
+        kept = slice((len(self) - 1) % stride, None, stride)
+        return replace(self, values=self.values[kept], bridged=self.bridged[kept], ages=self.ages[kept] // stride)
+
+    def latest(self, most: int) -> Floats:
+        """The end of the last recording, with its gaps bridged."""
+        return self.bridged[-min(self.ages[-1] + 1, most) :]
+
     def standard(self, values: Floats) -> Floats:
         return (values - self.centre) / self.scale
 
@@ -47,10 +56,10 @@ class Data:
             else possible[gaps <= np.quantile(gaps, 0.75)]
         )
 
-    def windows(self, lags: int, most: int, *, latest: bool = False) -> tuple[Floats, Floats]:
-        """Standardised inputs and targets: at most `most`, either the latest or evenly spread."""
+    def windows(self, lags: int, most: int) -> tuple[Floats, Floats]:
+        """Standardised inputs and targets: at most `most`, evenly spread."""
         rows = self.rows(lags)
-        rows = rows[-most:] if latest or len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
+        rows = rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
         return self.standard(lagged(self.bridged, lags)[rows - lags]), self.standard(self.values[rows])
 
     def stretches(self, lags: int, most: int) -> list[Floats]:
@@ -82,6 +91,13 @@ def interpolated(values: Floats) -> Floats:
     return np.interp(np.arange(len(values)), seen, values[seen])
 
 
+def yule_walker(covariances: Floats) -> tuple[Floats, float]:
+    """The best linear window for these autocovariances, which is stable, and the share of variance that it leaves."""
+    variance = covariances[0] * (1 + 1e-10) + 1e-300
+    weights = solve_toeplitz(np.append(variance, covariances[1:-1]), covariances[1:])
+    return weights, max(1 - float(weights @ covariances[1:] / variance), 0.0)
+
+
 def bridged(values: Floats) -> Floats:
     """Gaps filled from both sides by a linear model. Straight lines would cut through the oscillations."""
     missing, filled = np.isnan(values), interpolated(values)
@@ -90,8 +106,7 @@ def bridged(values: Floats) -> Floats:
         return filled
     centre, scale = filled.mean(), filled.std()
     for _ in range(3):
-        correlations = autocorrelation(filled)[: lags + 1]
-        weights = solve_toeplitz(correlations[:-1] + 1e-9 * (np.arange(lags) == 0), correlations[1:])
+        weights, _ = yule_walker(autocorrelation(filled)[: lags + 1])
         observed = (np.concatenate([filled[:lags], values[lags:]]) - centre) / scale
         run = Filter(Network(weights, activation="linear"), observed, Noise(1.0, 1e-9), UNBOUNDED)
         run.window_before(len(values))

@@ -32,4 +32,6 @@ class Request(NamedTuple):
             self.advance(share / len(jobs))
             return done
 
+        if not jobs:
+            self.advance(share)
         return map_threads(run, jobs)

@@ -74,12 +74,9 @@ class Forecast(Record):
         promise = f"within {self.tolerance:g} standard deviations, with {100 * self.level:g}% probability"
         if not self.horizon:
             return f"Not even the first step stays {promise}, so go by the band."
-        reach = (
-            f"all {self.calendar.describe(self.horizon)}"
-            if self.horizon == len(self.values) > 1
-            else self.calendar.describe(self.horizon)
-        )
-        return f"The forecast stays {promise}, for {reach}."
+        reach = self.calendar.roughly(self.horizon)
+        whole = self.horizon == len(self.values) > 1
+        return f"The forecast stays {promise}, for {f'its whole length of {reach}' if whole else reach}."
 
     def rows(self) -> list[tuple[str, ...]]:
         """Time, forecast, lower and upper as text, with as many decimals as the band makes meaningful."""

@@ -13,6 +13,7 @@ from lagloop.forecasting.deterministic import FEW_ROWS, DeterministicSearch, rou
 from lagloop.forecasting.members import Member
 from lagloop.forecasting.preparation import Data
 from lagloop.forecasting.request import Request
+from lagloop.forecasting.seasonal import line_frequencies, seasonal
 from lagloop.forecasting.timescales import Timescales
 from lagloop.forecasting.validation import Choice, Entry, Folds, entry_of, mean_squares, noisy_loss, tracking
 from lagloop.learning.batch import learn_batch, noise_level
@@ -23,6 +24,7 @@ Family = Callable[[Data], list[Member]]
 
 _LONGEST_WINDOW = 640  # for least squares; seasonal windows may be twice as long
 _SHORT_WINDOW = 130
+_PER_SWING = 10  # values that a stretched window keeps, at least
 _LADDER = 1.7  # the ratio of one window tried to the next
 
 
@@ -33,16 +35,21 @@ class Search:
         self.data, self.scales, self.request, self.advantage = data, scales, request, 1.0
         lengths = np.diff(np.flatnonzero(data.ages == 0), append=len(data))
         length = int(np.median(np.repeat(lengths, lengths)))  # of the recording that a typical value is in
-        self.reach = int(request.window(min(length // 3, 2 * _LONGEST_WINDOW))[-1])
-        self.steps = int(np.clip(2 * max(scales.swing, scales.season), 8, max(min(length // 8, 400), 3)))
+        # A finely sampled series needs longer windows, which are fitted to every few values.
+        needed = -(-length // (6 * _LONGEST_WINDOW))
+        self.stride = 1 if request.lags is not None else max(min(int(scales.swing / _PER_SWING), needed, 25), 1)
+        self.reach = int(request.window(min(length // 3, 2 * _LONGEST_WINDOW * self.stride))[-1])
+        longest = max(min(length // 8, 400 * self.stride), 3)
+        self.steps = int(np.clip(2 * max(scales.swing, scales.season), 8, longest))
         self.folds = Folds(data, (0.55, 0.7, 0.85) if len(data) < 1_000 else (0.6, 0.8), 160, self.reach)
-        self.first, self.frequencies = data.until(self.folds.cuts[0]), linear.line_frequencies(data)
+        self.first = data.until(self.folds.cuts[0])
 
     def run(self) -> Choice:
         bent = self._round(list(self._nonlinear_families()), 0.05)
-        straight = self._round([family for lags, family in self._linear_families() if lags <= _SHORT_WINDOW], 0.05)
-        if _advantage(bent, straight) > 0.05:  # otherwise no length of linear window will catch up
-            straight += self._round([family for lags, family in self._linear_families() if lags > _SHORT_WINDOW], 0.1)
+        families = list(self._linear_families())
+        straight = self._round([family for lags, family in families if lags <= _SHORT_WINDOW], 0.05)
+        hopeless = _advantage(bent, straight) <= 0.05  # no length of linear window will catch up
+        straight += self._round([family for lags, family in families if lags > _SHORT_WINDOW and not hopeless], 0.1)
         self.advantage, entries = _advantage(bent, straight), straight + bent
         blend = self._blend(bent if self.request.hidden else entries)
         # On a very smooth series, linear windows are too precise for a small probe to beat, even where a rule exists.
@@ -83,15 +90,31 @@ class Search:
             yield 0, partial(linear.windows, lags=fixed)
             return
         yield 0, linear.baselines
-        if len(self.frequencies) and min(self.data.ages[np.subtract(self.folds.cuts, 1)]) > max(24, self.reach):
-            for lags in (self.reach - 1, self.reach // 3):
-                yield lags, partial(linear.seasonal, frequencies=self.frequencies, lags=max(lags, 1))
-        ladder = {round(_LADDER**power) for power in range(13)} | {
-            round(cycles * self.scales.season) + 2 for cycles in (1.05, 2.05)
-        }
-        for lags in sorted(ladder, reverse=True):
-            if lags <= min(self.reach, _LONGEST_WINDOW) and len(self.first.rows(lags)) >= 1.5 * lags + 3:
-                yield lags, partial(linear.windows, lags=self.request.window(lags))
+        yield from ((lags, partial(linear.windows, lags=np.arange(1, lags + 1))) for lags in self._ladder(1))
+        stride = self.stride
+
+        def stretched(family: Family) -> Family:
+            return family if stride == 1 else partial(linear.stretched, family, stride)
+
+        for lags in self._ladder(stride):
+            if lags * stride > _LONGEST_WINDOW:
+                yield lags * stride, stretched(partial(linear.windows, lags=np.arange(1, lags + 1)))
+        frequencies = line_frequencies(self.data.every(stride))
+        if len(frequencies) and min(self.data.ages[np.subtract(self.folds.cuts, 1)]) > max(24, self.reach):
+            reach = self._reach(stride)
+            for lags in (reach - 1, reach // 3):
+                yield lags * stride, stretched(partial(seasonal, frequencies=frequencies, lags=max(lags, 1)))
+
+    def _reach(self, stride: int) -> int:
+        """In strides. A stretched window spends two more on the values in between."""
+        return self.reach if stride == 1 else self.reach // stride - 2
+
+    def _ladder(self, stride: int) -> list[int]:
+        """The lengths of least-squares windows to try, in strides, longest first."""
+        lengths = {round(_LADDER**power) for power in range(13)}
+        lengths |= {round(cycles * self.scales.season / stride) + 2 for cycles in (1.05, 2.05)}
+        longest, first = min(self._reach(stride), _LONGEST_WINDOW), self.first.every(stride)
+        return [n for n in sorted(lengths, reverse=True) if n <= longest and len(first.rows(n)) >= 1.5 * n + 3]
 
     def _nonlinear_families(self) -> Iterator[Family]:
         fixed, hidden, random = self.request.lags, self.request.hidden, self.request.random

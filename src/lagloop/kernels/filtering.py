@@ -53,11 +53,13 @@ def run_filter(
     lags, width = packed[0][0, INPUTS], covariance.shape[1]
     gradient, link = work[0], work[1]
     for now in range(start, stop):
+        seen = not math.isnan(observed[now])
+        if seen and noise[1] == 0.0:
+            continue
         output = simd.lane(read_window(SINGLE, packed, nodes, estimates, now), 0)
         predictions[now] = prediction = min(max(output, bounds[0]), bounds[1])
-        seen = not math.isnan(observed[now])
         if noise[1] == 0.0:
-            estimates[now] = observed[now] if seen else prediction
+            estimates[now] = prediction
             continue
         backward(SINGLE, packed, nodes)
         pull_back(SINGLE, packed, nodes, 0, gradient, 0)
