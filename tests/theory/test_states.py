@@ -138,3 +138,58 @@ def test_refusals():
         theory.solve(ll.Network([ll.fourier_weights(500, range(11, 200, 17)), np.ones(12)], gains=0.1))
     with pytest.raises(ll.InputError, match="odd"):
         theory.solve(ll.Network([2.0], activation=(np.expm1, np.exp)))
+
+
+def test_a_short_window_has_its_mode_between_the_wavenumbers():
+    network = ll.Network([1.5, -1.2])
+    (state,) = [state for state in theory.solve(network) if state.stable]
+    np.testing.assert_allclose(state.frequencies, [0.142324], atol=1e-6)
+    np.testing.assert_allclose(state.unit_amplitudes, simulated_from(network, state), rtol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_short_random_windows_near_their_onset(seed):
+    network = ll.build_network({"lags": 6, "seed": seed, "ratio": 1.05})
+    state = theory.solve(network)[0]
+    assert state.stable
+    np.testing.assert_allclose(state.frequencies, [theory.onset(network).frequency], atol=0.002)
+
+
+@pytest.mark.parametrize(("lags", "wavenumbers"), [(3, [1]), (4, [1]), (5, [1, 2]), (7, [1, 2, 3]), (12, [5])])
+def test_whole_wavenumbers_in_a_short_window_are_exact(lags, wavenumbers):
+    network = ll.build_network({"lags": lags, "wavenumbers": wavenumbers, "ratio": 1.2})
+    state = theory.solve(network)[0]
+    assert (state.stable, state.status) == (True, "exact")
+    run = ll.generate(network, 50, start=state.waveform(np.arange(-lags, 0)))
+    np.testing.assert_allclose(run.series, state.waveform(np.arange(50)), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("phases", "count"),
+    [
+        ({0: 0, 17: 0.2}, 2),
+        ({0: 0, 17: 0}, 2),
+        ({50: 0, 17: 0.2}, 1),
+        ({0: 0, 50: 0}, 2),
+        ({0: 0, 50: 0, 17: 0.2}, 2),
+        ({0: 0, 17: 0.2, 29: 0.1}, 2),
+    ],
+)
+def test_an_offset_or_alternation_runs_beside_other_modes(phases, count):
+    amplitudes = [1 if wavenumber % 50 else 0.4 for wavenumber in phases]
+    first = ll.fourier_weights(100, list(phases), amplitudes=amplitudes, phases=list(phases.values()))
+    network = ll.Network([first, np.ones(len(phases))], gains=0.2)
+    stable = [state for state in theory.solve(network) if state.stable]
+    assert [len(state.frequencies) for state in stable] == [len(phases)] * count
+    for state in stable:
+        np.testing.assert_allclose(state.unit_amplitudes, simulated_from(network, state), rtol=0.02)
+        run = ll.generate(network, 10, start=state.waveform(np.arange(-100, 0)))
+        np.testing.assert_allclose(run.series, state.waveform(np.arange(10)), atol=0.02)
+
+
+def test_the_gains_that_are_varied_may_start_at_zero():
+    network = network_of(CASES["critical_fig3"])
+    found = [onset.gain for onset in theory.onsets(theory.with_gain(network, 0))]
+    assert found == [onset.gain for onset in theory.onsets(network)]
+    (rest,) = theory.branches(network, [0.0])
+    assert (rest.stable.tolist(), rest.unit_amplitudes.tolist()) == ([True], [[0, 0, 0]])

@@ -16,17 +16,18 @@ from lagloop.network.derivatives import evaluate_fields
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Integers
 from lagloop.support.threads import checkpoint
+from lagloop.theory.linear import first_layer
 from lagloop.theory.response import Complexes, is_real_mode, response, response_slope
 
 _MOST_HARMONICS = 20
 
 
 @dataclass(frozen=True)
-class Lines:
+class Ansatz:
     """The output holds ``Re(coefficients * exp(2 pi i frequencies t))``, with ``frequencies = orders @ base``.
 
-    On a torus the first lines are the base frequencies themselves. `waves` holds each line's phase factor at the
-    points of the average.
+    On a torus the first lines are the base frequencies themselves, which may include the constant and the
+    alternating mode. `waves` holds each line's phase factor at the points of the average.
     """
 
     base: Floats
@@ -53,10 +54,6 @@ class Pass(NamedTuple):
     coefficients: Complexes
 
 
-def first_layer(network: Network) -> Floats:
-    return network.gains[0] * network.weights[0]
-
-
 @functools.cache
 def _lattice(dimension: int, points: int) -> Integers:
     """Wavenumbers with no low resonance modulo `points`, whose orbit stands in for the torus (a lattice rule)."""
@@ -75,25 +72,37 @@ def _turn(points: int) -> Complexes:
     return np.exp(2j * np.pi * np.arange(points) / points)
 
 
-def waves_of(wavenumbers: Integers, points: int, *, half: bool = False) -> Complexes:
-    return _turn(points)[np.outer(np.arange(points // (1 + half)), wavenumbers) % points]
+def waves_of(wavenumbers: Integers, points: int, steps: int) -> Complexes:
+    return _turn(points)[np.outer(np.arange(steps), wavenumbers) % points]
 
 
-def torus_lines(base: Floats, coefficients: Complexes, *, fine: bool = False, orders: Integers | None = None) -> Lines:
-    dimension = len(base)
+def _torus_rule(base: Floats, *, fine: bool) -> tuple[Integers, int]:
+    """The wavenumbers that stand in for the base frequencies, and the number of points in a turn."""
+    real = is_real_mode(base)
+    dimension = int(np.count_nonzero(~real))
     points = min(128 * 4**dimension, 4096) * (16 if fine else 1)
-    orders = np.eye(dimension, dtype=np.int64) if orders is None else orders
-    # Half a turn on, every line and the output have changed sign, so half the points suffice.
-    return Lines(base, orders, coefficients, waves_of(orders @ _lattice(dimension, points), points, half=True))
+    wavenumbers = np.zeros(len(base), dtype=np.int64)
+    wavenumbers[~real] = _lattice(dimension, points)
+    # A real mode has a sign in place of an angle. The network is odd, so the first can keep its sign throughout.
+    wavenumbers[np.flatnonzero(real)[1:]] = points // 2
+    return wavenumbers, points
 
 
-def run_pass(network: Network, lines: Lines, responses: Complexes) -> Pass:
+def torus_lines(base: Floats, coefficients: Complexes, *, fine: bool = False, orders: Integers | None = None) -> Ansatz:
+    wavenumbers, points = _torus_rule(base, fine=fine)
+    orders = np.eye(len(base), dtype=np.int64) if orders is None else orders
+    # Without a real mode, every line and the output have changed sign half a turn on, so half the points suffice.
+    steps = points if is_real_mode(base).any() else points // 2
+    return Ansatz(base, orders, coefficients, waves_of(orders @ wavenumbers, points, steps))
+
+
+def run_pass(network: Network, lines: Ansatz, responses: Complexes) -> Pass:
     fields = lines.waves.view(float) @ np.ascontiguousarray((responses * lines.coefficients).conj()).view(float).T
     outputs, _, deltas = evaluate_fields(network, fields, values=False)
     return Pass(outputs, deltas[0], (outputs @ lines.waves.view(float)).view(complex).conj() * lines.projection)
 
 
-def _derivatives(lines: Lines, deltas: Floats, responses: Complexes) -> tuple[Complexes, Complexes]:
+def _derivatives(lines: Ansatz, deltas: Floats, responses: Complexes) -> tuple[Complexes, Complexes]:
     """How the lines that come out change with the real and the imaginary part of each that goes in."""
     moved = (deltas @ np.ascontiguousarray(responses).view(float)).view(complex) * lines.waves
     sums = np.ascontiguousarray(moved.view(float).T @ lines.waves.view(float)).view(complex).conj().T
@@ -105,10 +114,14 @@ def _stacked(values: Complexes) -> Floats:
     return np.concatenate([values.real, values.imag])
 
 
-def solve_torus(network: Network, lines: Lines, tolerance: float = 1e-7) -> Lines | None:
+def solve_torus(network: Network, lines: Ansatz, tolerance: float = 1e-7) -> Ansatz | None:
     """Solve for the base lines' amplitudes and frequencies, and any other lines' coefficients. None if a mode dies."""
     weights, count, lags = first_layer(network), len(lines.base), network.lags
     smallest = 2e-3 * np.abs(lines.coefficients[:count])
+    # A real mode's frequency is fixed, and its imaginary part vanishes by itself.
+    real = np.flatnonzero(is_real_mode(lines.base))
+    unknowns = np.delete(np.arange(2 * len(lines.orders)), count + real)
+    equations = np.delete(np.arange(2 * len(lines.orders)), len(lines.orders) + real)
     for _ in range(30):
         checkpoint()
         responses, given = response(weights, lines.frequencies), lines.coefficients
@@ -133,8 +146,9 @@ def solve_torus(network: Network, lines: Lines, tolerance: float = 1e-7) -> Line
                 by_imaginary[:, count:],
             ]
         )
+        step = np.zeros(2 * len(given))
         try:
-            step = np.linalg.solve(_stacked(jacobian), -_stacked(errors))
+            step[unknowns] = np.linalg.solve(_stacked(jacobian)[equations][:, unknowns], -_stacked(errors)[equations])
         except np.linalg.LinAlgError:
             return None
         growth, shift, others = step[:count], step[count : 2 * count], step[2 * count :].reshape(2, -1)
@@ -142,23 +156,29 @@ def solve_torus(network: Network, lines: Lines, tolerance: float = 1e-7) -> Line
         amplitudes = amplitudes * np.sqrt(np.clip(1 + 2 * growth, 0.05, 2.5))
         if not (amplitudes > smallest).all():
             return None
-        coefficients = np.concatenate([amplitudes, given[count:] + others[0] + 1j * others[1]])
+        coefficients = np.concatenate([amplitudes, given[count:] + others[0] + 1j * others[1]], dtype=complex)
         lines = replace(lines, base=lines.base + np.clip(shift, -0.2, 0.2) / lags, coefficients=coefficients)
     return None
 
 
-def with_harmonics(network: Network, lines: Lines) -> tuple[Lines, float]:
-    """Add the combination lines that feed back most. Also return the share of the fields that the rest would add."""
-    count, weights = len(lines.base), first_layer(network)
+def _harmonic_orders(base: Floats) -> Integers:
+    """The combinations of the base frequencies that an odd network puts out, each line once."""
+    count, real = len(base), is_real_mode(base)
     orders = combinations(count, {1: 41, 2: 7}.get(count, 5 if count <= 4 else 3))
-    leading = orders[np.arange(len(orders)), (orders != 0).argmax(axis=1)]
-    orders = orders[(orders.sum(axis=1) % 2 == 1) & (leading > 0) & (np.abs(orders).sum(axis=1) > 1)]
+    turning = orders[:, ~real]
+    leading = turning[np.arange(len(orders)), (turning != 0).argmax(axis=1)]
+    once = (leading > 0) & np.isin(orders[:, real], (0, 1)).all(axis=1)
+    return np.asarray(orders[once & (orders.sum(axis=1) % 2 == 1) & (np.abs(orders).sum(axis=1) > 1)])
+
+
+def with_harmonics(network: Network, lines: Ansatz) -> tuple[Ansatz, float]:
+    """Add to a fine torus the lines that feed back most, and return the share of the fields that the rest would add."""
+    weights, orders = first_layer(network), _harmonic_orders(lines.base)
     responses = response(weights, lines.frequencies)
     outputs = run_pass(network, lines, responses).outputs
-    points = 2 * len(outputs)
-    coefficients = (
-        np.fft.fft(np.concatenate([outputs, -outputs]))[orders @ _lattice(count, points) % points] * 2 / points
-    )
+    wavenumbers, points = _torus_rule(lines.base, fine=True)
+    turn = outputs if len(outputs) == points else np.concatenate([outputs, -outputs])
+    coefficients = np.fft.fft(turn)[orders @ wavenumbers % points] * 2 / points
     feedback = np.linalg.norm(response(weights, orders @ lines.base), axis=0) * np.abs(coefficients)
     feedback /= np.linalg.norm(responses * lines.coefficients)
     ranked = np.argsort(-feedback)
@@ -169,7 +189,7 @@ def with_harmonics(network: Network, lines: Lines) -> tuple[Lines, float]:
     return lines, float(np.linalg.norm(feedback[left]))
 
 
-def solve_periodic(network: Network, lines: Lines) -> Lines | None:
+def solve_periodic(network: Network, lines: Ansatz) -> Ansatz | None:
     """Solve for the coefficients of a periodic orbit, phases included.
 
     Resonances hold the phases with very unequal and often tiny forces. Each eigendirection therefore takes its

@@ -8,11 +8,11 @@ from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Mask, finite_array, number
 from lagloop.support.records import Record
 from lagloop.support.threads import serial_blas
-from lagloop.theory.balance import Lines, first_layer, solve_torus, torus_lines
-from lagloop.theory.linear import Onset, onset, varied_layers, with_gain
+from lagloop.theory.balance import Ansatz, solve_torus, torus_lines
+from lagloop.theory.linear import Onset, first_layer, onset, varied_layers, with_gain
 from lagloop.theory.response import is_real_mode, response
 from lagloop.theory.stability import other_modes
-from lagloop.theory.states import MOST_MODES, State, check_solvable, solve
+from lagloop.theory.states import MOST_MODES, State, check_solvable, solve, unit_amplitudes
 
 
 class Branch(Record):
@@ -30,6 +30,11 @@ class Branch(Record):
     frequencies: Floats
     amplitudes: Floats
     stable: Mask
+
+    @property
+    def unit_amplitudes(self) -> Floats:
+        """`State.unit_amplitudes` of each state, as (states, first-layer units)."""
+        return unit_amplitudes(self.frequencies[:, None], self.amplitudes)
 
 
 def branches(network: Network, gains: ArrayLike, *, vary: str = "all", resonances: bool = True) -> list[Branch]:
@@ -104,11 +109,10 @@ def onsets(network: Network, *, vary: str = "all", until: float | None = None) -
 
 
 def _next_onset(
-    network: Network, vary: str, lines: Lines | None, last: Onset, until: float, exponent: float
-) -> tuple[Lines, Onset] | None:
-    seed = (
-        0.03 / np.abs(response(last.gain / network.gains[0] * first_layer(network), np.array([last.frequency]))).max()
-    )
+    network: Network, vary: str, lines: Ansatz | None, last: Onset, until: float, exponent: float
+) -> tuple[Ansatz, Onset] | None:
+    at_onset = with_gain(network, last.gain, vary=vary)
+    seed = 0.03 / np.abs(response(first_layer(at_onset), np.array([last.frequency]))).max()
     base, sizes = (np.zeros(0), np.zeros(0, complex)) if lines is None else (lines.base, lines.coefficients)
     current = torus_lines(np.append(base, last.frequency), np.append(sizes, seed), fine=True)
     frequency = 0.0

@@ -27,6 +27,15 @@ def with_gain(network: Network, gain: float, *, vary: str = "all") -> Network:
     return network.replace(gains=(number(gain, "gain"),) * layers + network.gains[layers:])
 
 
+def with_ratio(network: Network, ratio: float, *, vary: str = "all") -> Network:
+    """The network at `ratio` times its critical gain."""
+    return with_gain(network, number(ratio, "ratio") * onset(network, vary=vary).gain, vary=vary)
+
+
+def first_layer(network: Network) -> Floats:
+    return network.gains[0] * network.weights[0]
+
+
 def linear_loop(network: Network) -> Floats:
     """The weights, by lag, of the network linearised at rest, without any skip path."""
     if "sign" in network.activation:
@@ -34,7 +43,7 @@ def linear_loop(network: Network) -> Floats:
     outputs, values, deltas = evaluate_fields(network, np.zeros((1, len(network.weights[0]))))
     if any(array.any() for array in (outputs, *values, *(network.biases or ()))):
         raise InputError("The theory needs a network that rests at zero: no biases, and activations with f(0) = 0.")
-    return np.asarray(deltas[0][0] @ (network.gains[0] * network.weights[0]))
+    return np.asarray(deltas[0][0] @ first_layer(network))
 
 
 def onset(network: Network, *, vary: str = "all") -> Onset:

@@ -11,7 +11,7 @@ from lagloop.network.builders import fourier_weights
 from lagloop.network.network import Network
 from lagloop.support.errors import InputError
 from lagloop.sweeps.grid import sweep
-from lagloop.theory.linear import onset, with_gain
+from lagloop.theory.linear import with_ratio
 from lagloop.theory.states import solve
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def overlapping_network(
     """
     weights = fourier_weights(lags, [wavenumbers, wavenumbers], amplitudes=[[1, d2], [d1, 1]])
     network = Network([weights, np.ones(2)], activation=activation)
-    return with_gain(network, ratio * onset(network, vary=vary).gain, vary=vary)
+    return with_ratio(network, ratio, vary=vary)
 
 
 def locking(network: Network) -> str:

@@ -5,38 +5,51 @@ import scipy.fft
 
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats
-from lagloop.theory.balance import Lines, first_layer, run_pass
+from lagloop.theory.balance import Ansatz, run_pass
+from lagloop.theory.linear import first_layer
 from lagloop.theory.response import Complexes, in_phase, is_real_mode, response
 
 _BAND = 0.95  # bins around one of several lines within which a disturbance counts as its sideband
 _PER_BIN = 16
 
 
-def other_modes(network: Network, lines: Lines, beyond: float = 0.5) -> tuple[Floats, Floats]:
-    """The frequencies of modes `beyond` bins from all running ones, and their loop gains, largest first."""
-    weights = first_layer(network)
-    deltas = run_pass(network, lines, response(weights, lines.frequencies)).deltas
-    frequencies, gains = in_phase(deltas.mean(axis=0) @ weights, len(lines.base) + 2)
-    apart = np.abs(frequencies[:, None] - lines.base).min(axis=1) * network.lags > beyond
+def _slopes(network: Network, lines: Ansatz) -> Floats:
+    """The derivative of the output by each unit's field, at each point of the average."""
+    return run_pass(network, lines, response(first_layer(network), lines.frequencies)).deltas
+
+
+def other_modes(network: Network, lines: Ansatz) -> tuple[Floats, Floats]:
+    """The frequencies of the modes that are not running, and their loop gains, largest first."""
+    return _modes_beyond(_slopes(network, lines).mean(axis=0) @ first_layer(network), lines.base, 0.5)
+
+
+def _modes_beyond(loop: Floats, running: Floats, bins: float) -> tuple[Floats, Floats]:
+    frequencies, gains = in_phase(loop, len(running) + 2)
+    apart = np.abs(frequencies[:, None] - running).min(axis=1) * len(loop) > bins
     return frequencies[apart], gains[apart]
 
 
-def is_stable(network: Network, lines: Lines) -> bool:
+def is_stable(network: Network, lines: Ansatz) -> bool:
     both_signs = np.unique(np.round(np.concatenate([lines.base, -lines.base]) % 1, 12))
     band = np.diff(both_signs, append=both_signs[0] + 1).min() * network.lags / 2
     # A lone line's sidebands pair up at any offset, so for it the determinant holds over the whole gap.
     band = band if len(lines.base) == 1 else min(band, _BAND)
-    return not (other_modes(network, lines, band)[1] > 1).any() and not _sidebands_grow(network, lines, band)
+    deltas = _slopes(network, lines)
+    loop = deltas.mean(axis=0) @ first_layer(network)
+    # The real modes can lie on the very edge of the band, where the determinant's winding misses them.
+    real_gains = response(loop, np.setdiff1d([0.0, 0.5], lines.base)).real
+    if (real_gains > 1).any() or (_modes_beyond(loop, lines.base, band)[1] > 1).any():
+        return False
+    return not _sidebands_grow(network, lines, deltas, band)
 
 
-def _sidebands_grow(network: Network, lines: Lines, band: float) -> bool:
+def _sidebands_grow(network: Network, lines: Ansatz, deltas: Floats, band: float) -> bool:
     """Whether a disturbance of the running lines' amplitudes and phases grows.
 
     It puts sidebands on every line, which the network mixes through the varying slopes of its units. The loop is
     unstable if its characteristic determinant winds round zero as the sidebands' offset sweeps the band.
     """
     count = len(lines.base)
-    deltas = run_pass(network, lines, response(first_layer(network), lines.frequencies)).deltas
     frequencies, coefficients = lines.frequencies[:count], lines.coefficients[:count]
     mirrored = ~is_real_mode(frequencies)
     waves = np.hstack([lines.waves[:, :count], lines.waves[:, :count][:, mirrored].conj()])
@@ -51,7 +64,8 @@ def _sidebands_grow(network: Network, lines: Lines, band: float) -> bool:
     # On a torus a shift of phase is neutral. The contour passes just beside that root, by more than its error.
     margin = 1e-6
     if not lines.periodic:
-        shifts = np.vstack([np.diag(coefficients), -np.diag(coefficients.conj())]) / np.abs(coefficients)
+        turns = np.diag(coefficients / np.abs(coefficients))[:, mirrored]
+        shifts = np.vstack([turns, -turns[mirrored].conj()])
         margin = float(np.clip(2 * np.abs(loop(carried.sum(axis=1))[0] @ shifts - shifts).max(), 1e-6, 0.01))
     # The determinant at opposite offsets is conjugate, so half the band suffices.
     close = np.append(0.0, np.geomspace(margin / 8, 0.8 / _PER_BIN, 30)) - 1j * margin

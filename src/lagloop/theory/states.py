@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,20 +16,20 @@ from lagloop.support.errors import InputError
 from lagloop.support.records import Record
 from lagloop.support.threads import serial_blas
 from lagloop.theory.balance import (
-    Lines,
-    first_layer,
+    Ansatz,
     solve_periodic,
     solve_torus,
     torus_lines,
     waves_of,
     with_harmonics,
 )
-from lagloop.theory.linear import linear_loop
+from lagloop.theory.linear import first_layer, linear_loop
 from lagloop.theory.response import Complexes, components, in_phase, is_real_mode, response
 from lagloop.theory.stability import is_stable, other_modes
 
 MOST_MODES = 8
 _PHASE_STARTS = 4
+_MOST_REFINED = 15  # among more torus solutions than this, only the stable ones are refined
 _CLOSE_RIVAL = 0.8  # loop gain
 
 
@@ -56,12 +57,36 @@ class State(Record):
     _network: Network = field(repr=False)
     _lines: tuple[Floats, Complexes] = field(repr=False)
 
+    @property
+    def unit_amplitudes(self) -> Floats:
+        """Each field's ``sqrt(2 mean(h^2))`` over the running modes: `Attractor.amplitudes` without the harmonics."""
+        return unit_amplitudes(self.frequencies, self.amplitudes)
+
     def waveform(self, t: ArrayLike) -> Floats:
         """The output at times `t` (eqs. 12, 17, 20, 27, 37, with phases)."""
         times = finite_array(t, "t")
         frequencies, coefficients = self._lines
         fields = (np.exp(2j * np.pi * np.outer(times, frequencies)) @ coefficients.T).real
         return evaluate_fields(self._network, fields, deltas=False, values=False).outputs.reshape(times.shape)
+
+
+def unit_amplitudes(frequencies: Floats, amplitudes: Floats) -> Floats:
+    # A constant or alternating mode has twice the mean square of a cosine as high.
+    return np.asarray(np.sqrt((np.where(is_real_mode(frequencies), 2.0, 1.0) * amplitudes**2).sum(axis=-1)))
+
+
+class _Spectrum(NamedTuple):
+    """The wavenumbers in the first layer. If they are `dense`, the modes lie between them rather than at them."""
+
+    wavenumbers: Integers
+    dense: bool
+
+
+class _Mode(NamedTuple):
+    """A mode that can run alone, with its amplitude in the output."""
+
+    frequency: float
+    size: float
 
 
 def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[State]:
@@ -76,7 +101,8 @@ def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[
         Also account for combinations of the modes that feed back. For whole wavenumbers without phases this solves
         the finite-N equation with its phases, which is exact. False gives the paper's plain torus averages.
     modes
-        For weights with a dense spectrum, such as random ones, how many of the leading modes to use.
+        For weights with a dense spectrum, such as random ones, how many of the leading modes to use. A window of
+        up to 15 lags has so few that all are used.
 
     Raises
     ------
@@ -91,17 +117,19 @@ def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[
     (array([0.17]), array([[1.0946]]), True)
     """
     check_solvable(network)
-    wavenumbers, _ = components(network.weights[0])
-    dense = len(wavenumbers) > max(MOST_MODES, network.lags // 4)
+    spectrum = _spectrum(network)
     with serial_blas:
-        starts = _mode_frequencies(network, None if dense else wavenumbers, whole_number(modes, "modes", 1, MOST_MODES))
-        tori = _torus_solutions(network, starts[~is_real_mode(starts)])
-        states = [_resting_state(network)]
-        for frequency in starts[is_real_mode(starts)]:
-            seed = _single_amplitudes(network, frequency)[-1:].astype(complex)
-            states += _periodic_states(network, np.array([round(2 * frequency)]), 2, [seed, -seed][: len(seed) * 2])
+        starts = _mode_frequencies(network, spectrum, whole_number(modes, "modes", 1, MOST_MODES))
+        real = [
+            _Mode(frequency, size)
+            for frequency in np.sort(starts[is_real_mode(starts)])
+            for size in _single_amplitudes(network, frequency)[-1:]
+        ]
+        states = [_resting_state(network), *_real_states(network, real)]
+        tori = _torus_solutions(network, starts[~is_real_mode(starts)], real)
         for lines in tori:
-            states += _states_of(network, lines, resonances, None if dense else wavenumbers, len(tori) < 16)
+            states += _states_of(network, lines, spectrum, resonances=resonances, thorough=len(tori) <= _MOST_REFINED)
+    states += [_mirrored(state) for state in states if 0.0 in state.frequencies]
     distinct: list[State] = []
     for state in sorted(states, key=lambda state: (not state.stable, -len(state.frequencies))):
         if not any(_same(state, other) for other in distinct):
@@ -135,10 +163,28 @@ def _resting_state(network: Network) -> State:
     return State(np.zeros(0), nothing, nothing, stable, "exact", network, (np.zeros(0), nothing.astype(complex)))
 
 
-def _mode_frequencies(network: Network, wavenumbers: Integers | None, leading: int) -> Floats:
-    loop = linear_loop(network)
-    if wavenumbers is None:
-        return in_phase(loop, leading)[0]
+def _mirrored(state: State) -> State:
+    """An odd network also runs any state upside down. Only with an offset is that more than a shift in time."""
+    frequencies, fields = state._lines
+    return replace(state, phases=np.angle(-np.exp(1j * state.phases)), _lines=(frequencies, -fields))
+
+
+def _most_wavenumbers(network: Network) -> int:
+    """How many wavenumbers are few enough to solve for one by one."""
+    return max(MOST_MODES, network.lags // 4)
+
+
+def _spectrum(network: Network) -> _Spectrum:
+    wavenumbers, _ = components(network.weights[0])
+    # A short window has few wavenumbers in all, and is dense if it lacks at most one of them.
+    most_if_sparse = min(_most_wavenumbers(network), network.lags // 2 - 1)
+    return _Spectrum(wavenumbers, len(wavenumbers) > most_if_sparse)
+
+
+def _mode_frequencies(network: Network, spectrum: _Spectrum, leading: int) -> Floats:
+    loop, wavenumbers = linear_loop(network), spectrum.wavenumbers
+    if spectrum.dense:
+        return in_phase(loop, MOST_MODES if network.lags < 2 * MOST_MODES else leading)[0]
     phases = np.angle(response(loop, wavenumbers / network.lags)) / np.pi
     phases[np.abs(phases) < 1e-9] = 0.0
     return np.asarray((wavenumbers + phases)[np.abs(phases) < 0.99] / network.lags)
@@ -152,83 +198,114 @@ def _single_amplitudes(network: Network, frequency: float) -> Floats:
     amplitudes = np.geomspace(1e-4, 1e3, 120) / (np.abs(responses).max() or 1.0)
     fields = np.multiply.outer(np.outer(amplitudes, waves).ravel(), responses).real
     outputs = evaluate_fields(network, fields, deltas=False, values=False).outputs.reshape(len(amplitudes), -1)
-    grows = (outputs @ waves.conj()).real * (2 - real) / len(waves) > amplitudes
+    projection = 1.0 if real else 2 / len(waves)
+    grows = (outputs @ waves.conj()).real * projection > amplitudes
     return np.asarray(amplitudes[1:][grows[:-1] != grows[1:]][:3])
 
 
-def _torus_solutions(network: Network, starts: Floats) -> list[Lines]:
-    def solved(base: ArrayLike, amplitudes: ArrayLike) -> list[Lines]:
+def _groups(modes: list[_Mode]) -> Iterator[tuple[Floats, Floats]]:
+    """The frequencies of two or more modes at a time, with guesses at their amplitudes when they run together."""
+    for count in range(2, len(modes) + 1):
+        for group in itertools.combinations(modes, count):
+            base, sizes = np.array(group).T
+            for shares in [[0.7, 0.7], [0.95, 0.3], [0.3, 0.95]] if len(modes) == 2 else [[count**-0.25] * count]:
+                yield base, sizes * shares
+
+
+def _real_states(network: Network, modes: list[_Mode]) -> Iterator[State]:
+    """Fixed points and orbits of period 2."""
+    alone = [(np.array([mode.frequency]), np.array([mode.size])) for mode in modes]
+    for base, sizes in [*alone, *_groups(modes)]:
+        yield from _periodic_states(network, np.round(2 * base).astype(np.int64), 2, [sizes.astype(complex)])
+
+
+def _torus_solutions(network: Network, starts: Floats, real: list[_Mode]) -> list[Ansatz]:
+    """Coarse solutions in which at least one mode oscillates, with or without the `real` modes."""
+
+    def solved(base: ArrayLike, amplitudes: ArrayLike) -> list[Ansatz]:
         lines = solve_torus(network, torus_lines(np.array(base), np.array(amplitudes, dtype=complex)))
-        return [] if lines is None else [lines]
+        return [lines] if lines is not None and _are_apart(lines.base, network.lags) else []
 
     alone = [
         [lines for size in _single_amplitudes(network, start) for lines in solved([start], [size])] for start in starts
     ]
-    seeds = [found[0] for found in alone if found]
-    if len(seeds) > MOST_MODES:
-        raise InputError(f"{len(seeds)} modes can run at this gain, and the solver handles at most {MOST_MODES}.")
+    modes = [_Mode(found[0].base[0], found[0].coefficients[0].real) for found in alone if found]
+    if len(modes) > MOST_MODES:
+        raise InputError(f"{len(modes)} modes can run at this gain, and the solver handles at most {MOST_MODES}.")
     solutions = [lines for found in alone for lines in found]
-    for count in range(2, len(seeds) + 1):
-        for group in itertools.combinations(seeds, count):
-            base, sizes = np.array([(lines.base[0], lines.coefficients[0].real) for lines in group]).T
-            for shares in [[0.7, 0.7], [0.95, 0.3], [0.3, 0.95]] if len(seeds) == 2 else [[count**-0.25] * count]:
-                solutions += solved(base, sizes * shares)
+    for base, sizes in _groups(modes + real):
+        if not is_real_mode(base).all():
+            solutions += solved(base, sizes)
     keys = [
         (*np.round(lines.base * network.lags, 2), *np.round(np.log(lines.coefficients.real), 3)) for lines in solutions
     ]
-    apart = [np.diff(np.sort(lines.base), prepend=0.0).min() * network.lags > 0.05 for lines in solutions]
-    return list({key: lines for key, lines, keep in zip(keys, solutions, apart) if keep}.values())
+    return list(dict(zip(keys, solutions)).values())
+
+
+def _are_apart(base: Floats, lags: int) -> bool:
+    """Whether Newton's method has kept the oscillating modes clear of each other, and of the real ones."""
+    return bool(np.diff(np.sort(base[~is_real_mode(base)]), prepend=0.0, append=0.5).min() * lags > 0.05)
 
 
 def _states_of(
-    network: Network, lines: Lines, resonances: bool, wavenumbers: Integers | None, few: bool
-) -> Iterator[State]:
-    """The states that a coarse torus solution refines to. Among many solutions only the stable ones are refined."""
-    if few:
+    network: Network, lines: Ansatz, spectrum: _Spectrum, *, resonances: bool, thorough: bool
+) -> list[State]:
+    """The states that a coarse torus solution refines to. An unstable one is refined only if `thorough`."""
+    if thorough:
         lines = _refined(network, lines)
     stable = is_stable(network, lines)
+    if not thorough:
+        if not stable:
+            return [_torus_state(network, lines, spectrum, stable=False, harmonics=False)]
+        lines = _refined(network, lines)
+    locked = []
+    if resonances and len(spectrum.wavenumbers) <= _most_wavenumbers(network):
+        locked = _locked_states(network, lines, spectrum.wavenumbers, _PHASE_STARTS if stable else 1)
+    if stable and locked:
+        return locked
+    return [*locked, _torus_state(network, lines, spectrum, stable=stable, harmonics=resonances)]
+
+
+def _locked_states(network: Network, lines: Ansatz, wavenumbers: Integers, starts: int) -> list[State]:
+    """The stable orbits of period N near a torus whose modes all lie on the weights' wavenumbers."""
     bins = lines.base * network.lags
-    whole = wavenumbers is not None and np.allclose(bins, np.round(bins), rtol=0, atol=1e-3)
-    if resonances and whole and wavenumbers is not None and (stable or few):
-        random, running = np.random.default_rng(0), np.searchsorted(wavenumbers, np.round(bins))
-        sizes = np.full(len(wavenumbers), 1e-3 * lines.coefficients.real.max())
-        sizes[running] = lines.coefficients.real
-        phases = random.uniform(0, 2 * np.pi, (_PHASE_STARTS if stable else 1, len(sizes)))
-        seeds = sizes * np.exp(1j * phases * ~is_real_mode(wavenumbers / network.lags))
-        periodic = [
-            state for state in _periodic_states(network, wavenumbers, network.lags, list(seeds)) if state.stable
-        ]
-        yield from periodic
-        if stable and periodic:
-            return
-    neglected = 0.0
-    if stable or few:
-        lines = lines if few else _refined(network, lines)
-        if resonances:
-            extended, neglected = with_harmonics(network, lines)
-            refined = solve_torus(network, extended)
-            lines, neglected = (lines, 1.0) if refined is None else (refined, neglected)
+    if not np.allclose(bins, np.round(bins), rtol=0, atol=1e-3) or not np.isin(np.round(bins), wavenumbers).all():
+        return []
+    sizes = np.full(len(wavenumbers), 1e-3 * lines.coefficients.real.max())
+    sizes[np.searchsorted(wavenumbers, np.round(bins))] = lines.coefficients.real
+    phases = np.random.default_rng(0).uniform(0, 2 * np.pi, (starts, len(sizes)))
+    phases[:, is_real_mode(wavenumbers / network.lags)] = 0.0
+    found = _periodic_states(network, wavenumbers, network.lags, list(sizes * np.exp(1j * phases)))
+    return [state for state in found if state.stable]
+
+
+def _torus_state(network: Network, lines: Ansatz, spectrum: _Spectrum, *, stable: bool, harmonics: bool) -> State:
+    rough = False
+    if harmonics:
+        extended, neglected = with_harmonics(network, lines)
+        refined = solve_torus(network, extended)
+        lines, rough = refined or lines, refined is None or neglected > 0.02
     # With a dense spectrum, the sidebands that couple a mode to others, running or nearly so, are not small.
-    coupled = wavenumbers is None and (len(lines.base) > 1 or (other_modes(network, lines)[1] > _CLOSE_RIVAL).any())
-    rough = neglected > 0.02 or coupled
-    yield _state(network, lines, np.arange(len(lines.base)), stable, "rough" if rough else "approximate")
+    if spectrum.dense and (len(lines.base) > 1 or (other_modes(network, lines)[1] > _CLOSE_RIVAL).any()):
+        rough = True
+    return _state(network, lines, np.arange(len(lines.base)), stable, "rough" if rough else "approximate")
 
 
-def _refined(network: Network, lines: Lines) -> Lines:
+def _refined(network: Network, lines: Ansatz) -> Ansatz:
     fine = torus_lines(lines.base, lines.coefficients, fine=True)
     return solve_torus(network, fine, 1e-12) or fine
 
 
 def _periodic_states(network: Network, wavenumbers: Integers, period: int, seeds: list[Complexes]) -> Iterator[State]:
-    waves = waves_of(wavenumbers, period)
-    template = Lines(wavenumbers / period, np.eye(len(wavenumbers), dtype=np.int64), np.zeros(0, complex), waves, True)
+    waves, orders = waves_of(wavenumbers, period, period), np.eye(len(wavenumbers), dtype=np.int64)
     for seed in seeds:
-        if (lines := solve_periodic(network, replace(template, coefficients=seed))) is not None:
+        lines = solve_periodic(network, Ansatz(wavenumbers / period, orders, seed, waves, periodic=True))
+        if lines is not None:
             sizes = np.abs(lines.coefficients)
             yield _state(network, lines, np.flatnonzero(sizes > 1e-6 * sizes.max()), is_stable(network, lines), "exact")
 
 
-def _state(network: Network, lines: Lines, running: Integers, stable: bool, status: str) -> State:
+def _state(network: Network, lines: Ansatz, running: Integers, stable: bool, status: str) -> State:
     fields = response(first_layer(network), lines.frequencies) * lines.coefficients
     running = running[np.argsort(lines.frequencies[running])]
     amplitudes, phases = np.abs(fields[:, running]), np.angle(fields[:, running])
