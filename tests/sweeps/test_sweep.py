@@ -1,3 +1,4 @@
+import datetime
 import functools
 import shutil
 import threading
@@ -167,3 +168,23 @@ def test_built_in_sweeps_match_single_calls_and_any_split(threads):
     xarray.testing.assert_identical(chaos(executor=threads), chaos())
     with pytest.raises(ll.InputError, match="'gian' is neither"):
         ll.sweep_networks(family, {"gian": [1]})
+
+
+def test_a_partial_may_hold_what_json_cannot(tmp_path, threads):
+    measure = functools.partial(lambda a, table: {"value": table[a, a]}, table={(1, 1): 5})
+    for store in (None, tmp_path):
+        assert ll.sweep(measure, {"a": [1]}, executor=threads, store=store)["value"].item() == 5
+
+
+def test_values_with_the_same_repr_get_distinct_labels(threads):
+    networks = [ll.Network([weight]) for weight in (2, 3)]
+    found = ll.sweep(lambda net: {"weight": net.weights[0].item()}, {"net": networks}, executor=threads)
+    assert found["weight"].sel(net=f"{networks[1]!r} #1").item() == 3
+
+
+def test_a_store_tells_dates_apart(tmp_path, threads):
+    run = functools.partial(ll.sweep, lambda when: {"day": when.day}, executor=threads, store=tmp_path)
+    for _ in range(2):
+        assert run({"when": [datetime.date(2020, 1, 5)]})["day"].item() == 5
+    with pytest.raises(ll.InputError, match="another grid"):
+        run({"when": [datetime.date(2020, 1, 6)]})

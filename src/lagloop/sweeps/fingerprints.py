@@ -1,12 +1,13 @@
 """Recognising the same measure and grid in another process."""
 
+import copyreg
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, MappingView
 from numbers import Number
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, WrapperDescriptorType
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,9 @@ def _parts(value: Any, open_values: list[Any], home: str | None) -> Iterator[str
 
 def _members(value: Any, home: str | None) -> Any:
     match value:
-        case list() | tuple() | np.ndarray():
+        case list() | tuple() | np.ndarray() | MappingView():
             return value
-        case dict():
+        case dict() | MappingProxyType():
             return sorted(value.items(), key=lambda item: repr(item[0]))
         case set() | frozenset():
             return sorted(value, key=repr)
@@ -65,12 +66,27 @@ def _members(value: Any, home: str | None) -> Any:
         state = {"values": np.asarray(value)}
     else:
         state = {name: part for name, part in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
-    return (
-        type(value).__name__,
-        state,
-        type(value).__call__ if callable(value) else None,
-        getattr(value, "__wrapped__", None),
-    )
+    wrapped = getattr(value, "__wrapped__", None)
+    if not state and wrapped is None:
+        state = _hidden_state(value)
+    return type(value).__name__, state, type(value).__call__ if callable(value) else None, wrapped
+
+
+def _hidden_state(value: Any) -> dict[str, Any]:
+    """What pickle would save of an object that shows nothing, such as a date or a built-in function."""
+    if value is Ellipsis or (isinstance(value, WrapperDescriptorType) and value.__name__ == "__call__"):
+        return {}  # its type says all
+    try:
+        reducer = copyreg.dispatch_table.get(type(value))
+        recipe: Any = reducer(value) if reducer else value.__reduce_ex__(4)
+    except Exception:  # a lock or a connection, which is a means rather than data
+        return {}
+    if isinstance(recipe, str):
+        return {"name": recipe, "module": getattr(value, "__module__", None)}
+    maker, arguments, *contents = (list(part) if isinstance(part, Iterator) else part for part in recipe)
+    if all(part is type(value) for part in arguments) and all(part is None for part in contents):
+        return {}
+    return {"maker": maker, "arguments": arguments, "contents": contents}
 
 
 def _names(code: CodeType) -> set[str]:

@@ -5,7 +5,9 @@ import json
 import math
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,14 +68,19 @@ def sweep(
     array([[10, 20],
            [20, 40]])
     """
-    from lagloop.sweeps.store import writing
+    from lagloop.sweeps.store import PENDING, in_memory, writing
 
     if not callable(measure):
         raise InputError(f"The measure must be a function, not {measure!r}.")
     axes = _axes(grid)
     unit = 1 if batch is None else whole_number(batch, "batch", 1, _LARGEST_TASK)
-    with writing(None if store is None else Path(store), _settings(measure, axes, batch, store is not None)) as results:
-        missing = results.statuses() == 0
+    coordinates, settings = {name: _coordinate(values) for name, values in axes.items()}, _settings(measure)
+    with (
+        nullcontext(in_memory({name: len(values) for name, values in axes.items()}, settings))
+        if store is None
+        else writing(Path(store), settings | _identity(measure, batch, axes, coordinates))
+    ) as results:
+        missing = results.statuses() == PENDING
         if missing.any():
             workers, pace = Workers(executor), _Pace(unit)
             tasks = ((cells, _arguments(axes, cells)) for cells in pace.runs(missing, workers.count))
@@ -82,7 +89,7 @@ def sweep(
                     results.write(cells, measured)
                     pace.observe(len(measured.messages), measured.seconds)
                     advance(len(measured.messages))
-        dataset = results.dataset({name: _coordinate(values) for name, values in axes.items()})
+        dataset = results.dataset(coordinates)
     if failures := dataset.attrs["failures"]:
         first = next(message for message in dataset["message"].values.ravel() if message)
         warnings.warn(
@@ -117,24 +124,40 @@ def _axes(grid: Mapping[str, Any]) -> dict[str, np.ndarray]:
 
 
 def _coordinate(values: np.ndarray) -> np.ndarray:
-    """Numbers or text as they are, and anything else by its repr."""
+    """Numbers or text as they are, and anything else by its repr, with its position if that is ambiguous."""
     types = set(map(type, values))
     if types == {str} or all(issubclass(kind, int | float | np.integer | np.floating) for kind in types):
         return np.array(values.tolist())
-    return np.array([value if isinstance(value, str) else repr(value) for value in values])
+    labels = [value if isinstance(value, str) else repr(value) for value in values]
+    counts = Counter(labels)
+    return np.array([label if counts[label] == 1 else f"{label} #{at}" for at, label in enumerate(labels)])
 
 
-def _settings(
-    measure: Callable[..., Any], axes: dict[str, np.ndarray], batch: int | None, stored: bool
-) -> dict[str, Any]:
+def _settings(measure: Callable[..., Any]) -> dict[str, Any]:
+    """The measure's name and bound keywords, for people to read."""
     function, bound = (measure.func, measure.keywords) if isinstance(measure, functools.partial) else (measure, {})
-    coordinates = {name: _coordinate(values) for name, values in axes.items()}
-    identity = [(name, axes[name] if labels.dtype.kind == "U" else labels) for name, labels in coordinates.items()]
     return {
         "measure": getattr(function, "__name__", type(function).__name__),
-        "settings": json.dumps(bound, default=repr),
-        "grid": {name: labels.tolist() if stored else [0] * len(labels) for name, labels in coordinates.items()},
-        "fingerprints": {"grid": fingerprint(identity), "measure": fingerprint([measure, batch])} if stored else {},
+        "settings": json.dumps({name: _for_json(value) for name, value in bound.items()}, default=repr),
+    }
+
+
+def _for_json(value: Any) -> Any:
+    try:
+        json.dumps(value, default=repr)
+    except (TypeError, ValueError):  # keys that are not text, or a value that contains itself
+        return repr(value)
+    return value
+
+
+def _identity(
+    measure: Callable[..., Any], batch: int | None, axes: dict[str, np.ndarray], coordinates: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    """What a store needs in order to be read alone, and to recognise its own sweep."""
+    grid = [(name, axes[name] if labels.dtype.kind == "U" else labels) for name, labels in coordinates.items()]
+    return {
+        "grid": {name: labels.tolist() for name, labels in coordinates.items()},
+        "fingerprints": {"grid": fingerprint(grid), "measure": fingerprint([measure, batch])},
     }
 
 

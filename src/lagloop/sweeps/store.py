@@ -19,6 +19,7 @@ from lagloop.sweeps.cells import LABEL, Column, Measured, blank, merged_kind
 
 FORMAT_VERSION = 1
 STATUSES = ("pending", "ok", "failed")
+PENDING, OK, FAILED = range(len(STATUSES))
 _LOCK = "writer.lock"
 _VALUES_PER_CHUNK = 16_384
 
@@ -26,10 +27,9 @@ _VALUES_PER_CHUNK = 16_384
 class Store:
     """One array per result, with a row per cell. A cell's status is written last, so it never claims too much."""
 
-    def __init__(self, group: zarr.Group, keys: Iterable[str] = ()) -> None:
-        self.group = group
+    def __init__(self, group: zarr.Group, sizes: dict[str, int], keys: Iterable[str] = ()) -> None:
+        self.group, self.axes, self.shape = group, tuple(sizes), tuple(sizes.values())
         self.settings: dict[str, Any] = group.attrs["lagloop"]  # type: ignore[assignment]
-        self.shape = tuple(map(len, self.settings["grid"].values()))
         self.arrays: dict[str, Any] = {key: group[key] for key in keys}
 
     def statuses(self) -> np.ndarray:
@@ -39,14 +39,14 @@ class Store:
 
     def write(self, cells: slice, measured: Measured) -> None:
         for name, column in measured.columns.items():
-            if name in ("status", "message", *self.settings["grid"]):
+            if name in ("status", "message", *self.axes):
                 raise InputError(f"A result cannot be called {name!r}: the grid or the sweep itself uses that name.")
             self._write_column(name, cells, column)
         if any(measured.messages):
             self._write_column("message", cells, Column(LABEL, np.array(measured.messages, np.dtypes.StringDType())))
         if "status" not in self.arrays:
             self._create("status", "status", "", np.zeros(1, np.uint8))
-        self.arrays["status"][cells] = 1 + np.array(list(map(bool, measured.messages)), np.uint8)
+        self.arrays["status"][cells] = np.array([FAILED if message else OK for message in measured.messages], np.uint8)
 
     def _create(self, key: str, name: str, kind: str, empty: np.ndarray) -> None:
         row = empty.shape[1:]
@@ -96,13 +96,17 @@ class Store:
                 variables[array.attrs["name"]] = (dimensions, values.reshape(*self.shape, *values.shape[1:]))
         variables["status"] = (names, np.array(STATUSES, dtype=object)[statuses].reshape(self.shape))
         attributes = {name: self.settings[name] for name in ("measure", "settings", "format_version")}
-        return xarray.Dataset(variables, coordinates, attributes | {"failures": int(np.count_nonzero(statuses == 2))})
+        return xarray.Dataset(
+            variables, coordinates, attributes | {"failures": int(np.count_nonzero(statuses == FAILED))}
+        )
 
 
 def open_store(path: Path, *, read_only: bool) -> Store:
     try:
         group = zarr.open_group(LocalStore(path, read_only=read_only), mode="r" if read_only else "r+")
-        store = Store(group, (metadata.parent.name for metadata in path.glob("*/zarr.json")))
+        settings: Any = group.attrs["lagloop"]
+        sizes = {name: len(labels) for name, labels in settings["grid"].items()}
+        store = Store(group, sizes, (metadata.parent.name for metadata in path.glob("*/zarr.json")))
         version = store.settings["format_version"]
     except (FileNotFoundError, KeyError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not a lagloop sweep store.") from error
@@ -111,13 +115,17 @@ def open_store(path: Path, *, read_only: bool) -> Store:
     return store
 
 
+def _attributes(settings: dict[str, Any]) -> dict[str, Any]:
+    return {"lagloop": settings | {"format_version": FORMAT_VERSION}}
+
+
+def in_memory(sizes: dict[str, int], settings: dict[str, Any]) -> Store:
+    return Store(zarr.create_group(MemoryStore(), attributes=_attributes(settings)), sizes)
+
+
 @contextmanager
-def writing(path: Path | None, settings: dict[str, Any]) -> Iterator[Store]:
+def writing(path: Path, settings: dict[str, Any]) -> Iterator[Store]:
     """The store at `path`, new or to be continued, locked against other writers."""
-    attributes = {"lagloop": settings | {"format_version": FORMAT_VERSION}}
-    if path is None:
-        yield Store(zarr.create_group(MemoryStore(), attributes=attributes))
-        return
     if not _is_unused(path):
         open_store(path, read_only=True)  # leave no lock file in what is not ours
     path.mkdir(parents=True, exist_ok=True)
@@ -127,7 +135,7 @@ def writing(path: Path | None, settings: dict[str, Any]) -> Iterator[Store]:
         raise InputError(f"Another sweep is writing to {path}.") from None
     with lock:
         if _is_unused(path):
-            zarr.create_group(LocalStore(path), attributes=attributes)
+            zarr.create_group(LocalStore(path), attributes=_attributes(settings))
         store = open_store(path, read_only=False)
         for what in ("grid", "measure"):
             if store.settings["fingerprints"][what] != settings["fingerprints"][what]:
@@ -137,5 +145,6 @@ def writing(path: Path | None, settings: dict[str, Any]) -> Iterator[Store]:
 
 def _is_unused(path: Path) -> bool:
     """Whether nothing is there but what a sweep leaves if it is killed before its first write."""
-    entries = itertools.islice(path.iterdir(), 100) if path.is_dir() else [path] * path.exists()
-    return all(entry.name == _LOCK or entry.suffix == ".partial" for entry in entries)
+    if not path.is_dir():
+        return not path.exists()
+    return all(entry.name == _LOCK or entry.suffix == ".partial" for entry in itertools.islice(path.iterdir(), 100))
