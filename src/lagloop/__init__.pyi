@@ -4,7 +4,7 @@ from . import theory as theory
 from .dynamics.attractors import Attractor as Attractor
 from .dynamics.attractors import Motion as Motion
 from .dynamics.attractors import attractor as attractor
-from .dynamics.attractors import attractors as attractors
+from .dynamics.basins import attractors as attractors
 from .dynamics.cycles import Cycle as Cycle
 from .dynamics.cycles import cycle as cycle
 from .dynamics.dimension import CorrelationDimension as CorrelationDimension

@@ -1,6 +1,7 @@
 """Naming the motion that a network settles into."""
 
-from dataclasses import field, replace
+from dataclasses import field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,16 +9,15 @@ from numpy.typing import ArrayLike
 from lagloop.dynamics.cycles import cycle, generates_bits
 from lagloop.dynamics.exponents import Lyapunov, lyapunov
 from lagloop.dynamics.fundamentals import fundamentals_of
-from lagloop.dynamics.generation import Run, generate, one_window, start_windows
+from lagloop.dynamics.generation import Run, generate, one_window
 from lagloop.dynamics.lines import find_lines, taper
 from lagloop.network.network import Network, as_network
 from lagloop.support.checks import Floats, Seed, whole_number
 from lagloop.support.errors import DivergenceError
 from lagloop.support.records import Record
-from lagloop.support.threads import map_threads
 
 _MOST_FIELDS = 20_000_000  # values recorded at once
-_STILL = 1e-9  # motion smaller than this share of the orbit's size is none
+STILL = 1e-9  # motion smaller than this share of the orbit's size is none
 _UNIT_LINES = 0.05  # lines below this share of a unit's strongest are crosstalk from other units
 
 
@@ -67,6 +67,14 @@ class Attractor(Motion):
     share: float = 1.0
 
 
+class _Signs(NamedTuple):
+    """What one stage's exponents say. A verdict needs two stages that say the same."""
+
+    chaotic: bool
+    neutral: int = 0  # how many are zero
+    growing: bool = False  # the largest is above zero, though not clearly
+
+
 def attractor(
     network: Network, *, start: ArrayLike | None = None, budget: int | None = None, rng: Seed = 0
 ) -> Attractor:
@@ -107,13 +115,14 @@ def _bit_attractor(network: Network, window: Floats, budget: int) -> Attractor:
 
 def _settle(network: Network, window: Floats, budget: int) -> Attractor:
     lags, done, stage = network.lags, 0, min(max(400 * network.lags, 20_000), budget // 2)
-    size, earlier = np.abs(window).max(), None
+    size = np.abs(window).max()
+    earlier: _Signs | None = None
     while True:
         record = min(stage // 2, max(min(2**19, _MOST_FIELDS // len(network.weights[0])), 64 * lags))
         run = generate(network, record, start=window, transient=stage - record, fields=True)
         window, done = run.window, done + stage
         last = done + 2 * stage > budget
-        if np.ptp(run.series) <= _STILL * max(np.abs(run.series).max(), min(size, 1.0) * _STILL):
+        if np.ptp(run.series) <= STILL * max(np.abs(run.series).max(), min(size, 1.0) * STILL):
             return _described(run, _cycle_motion(run.series, 1), None, done)
         if period := _period(run.series, lags):
             return _described(run, _cycle_motion(run.series, period), None, done)
@@ -121,9 +130,10 @@ def _settle(network: Network, window: Floats, budget: int) -> Attractor:
         if _is_steady(run.series) and (last or _defect(run.series, 2 * lags) > 0.02):
             steps = min(stage, max(2_000 * lags, 200_000))
             exponents = _enough_exponents(network, window, steps)
-            motion, earlier = _irregular_motion(run.series, exponents, steps, earlier)
-            if motion is not None:
+            signs = _signs(exponents, steps)
+            if earlier is not None and (motion := _irregular_motion(run.series, exponents, signs, earlier)):
                 return _described(run, motion, exponents, done)
+            earlier = signs
         if last:
             return _described(run, Motion("unknown", None, None, np.empty(0)), None, done)
         stage *= 2
@@ -140,7 +150,7 @@ def _period(series: Floats, lags: int) -> int | None:
     for back in range(1, 9):
         periods = periods[np.abs(series[-back - periods] - series[-back]) <= 1e-5 * np.ptp(series)]
     for period in periods[:50].tolist():
-        if _defect(series, period) <= (_STILL if 2 * lags % period else 1e-5) and _is_steady(series, 1e-4, period):
+        if _defect(series, period) <= (STILL if 2 * lags % period else 1e-5) and _is_steady(series, 1e-4, period):
             return int(period)
     return None
 
@@ -159,19 +169,27 @@ def _enough_exponents(network: Network, window: Floats, steps: int) -> Lyapunov:
         count *= 3
 
 
-def _irregular_motion(series: Floats, found: Lyapunov, steps: int, earlier: int | None) -> tuple[Motion | None, int]:
-    """The motion, if it is sure, and the evidence for the next stage: -1 for chaos, or the zero exponents."""
-    margins = np.maximum(4 / steps, np.minimum(3 * found.errors, 20 / steps))
+def _signs(found: Lyapunov, steps: int) -> _Signs:
     if found.exponents[0] > max(20 / steps, 4 * found.errors[0]):
-        return (Motion("chaotic", found.kaplan_yorke, None, np.empty(0)) if earlier == -1 else None), -1
-    zeros = int(np.count_nonzero(np.abs(found.exponents) <= margins))
-    if zeros != earlier or not zeros or found.exponents[0] > margins[0]:
-        return None, zeros
+        return _Signs(chaotic=True)
+    margins = np.maximum(4 / steps, np.minimum(3 * found.errors, 20 / steps))
+    neutral = int(np.count_nonzero(np.abs(found.exponents) <= margins))
+    return _Signs(chaotic=False, neutral=neutral, growing=bool(found.exponents[0] > margins[0]))
+
+
+def _irregular_motion(series: Floats, found: Lyapunov, signs: _Signs, earlier: _Signs) -> Motion | None:
+    """Chaos or a torus, if either is sure."""
+    if signs.chaotic and earlier.chaotic:
+        return Motion("chaotic", found.kaplan_yorke, None, np.empty(0))
+    if signs.neutral == 0 or signs.neutral != earlier.neutral or signs.growing:
+        return None
     lines = find_lines(series, 15)
     fundamentals = fundamentals_of(lines.frequencies, lines.errors)
     # A linear oscillation has a neutral amplitude as well as a neutral phase.
-    agrees = len(fundamentals) == zeros or (len(fundamentals) < zeros and lines.explained > 1 - 1e-12)
-    return (Motion("quasiperiodic", len(fundamentals), None, fundamentals) if agrees else None), zeros
+    linear = len(fundamentals) < signs.neutral and lines.explained > 1 - 1e-12
+    if len(fundamentals) == signs.neutral or linear:
+        return Motion("quasiperiodic", len(fundamentals), None, fundamentals)
+    return None
 
 
 def _cycle_motion(series: Floats, period: int) -> Motion:
@@ -202,70 +220,20 @@ def _described(run: Run, motion: Motion, exponents: Lyapunov | None, steps: int)
     assert run.fields is not None
     largest = float(np.ptp(run.fields, axis=0).max())
     units = tuple(_unit_motion(signal, largest, motion) for signal in run.fields.T)
-    amplitudes = np.sqrt(2 * _settled_mean(run.fields**2, motion.period))
+    amplitudes = field_amplitudes(run.fields, motion.period)
     return Attractor(
         **vars(motion), units=units, amplitudes=amplitudes, lyapunov=exponents, steps=steps, window=run.window
     )
 
 
-def _settled_mean(values: Floats, period: int | None) -> Floats:
+def field_amplitudes(fields: Floats, period: int | None = None) -> Floats:
+    """``sqrt(2 mean(h^2))`` of each column."""
+    return np.sqrt(2 * settled_mean(fields**2, period))
+
+
+def settled_mean(values: Floats, period: int | None = None) -> Floats:
     """The time average over one period, or else under a taper, which converges fast on a torus."""
-    weights = None if period else taper((np.arange(len(values)) + 0.5) / len(values) - 0.5)
-    return np.asarray(np.average(values[-period:] if period else values, axis=0, weights=weights))
-
-
-def attractors(
-    network: Network, *, starts: int | ArrayLike = 32, budget: int | None = None, rng: Seed = 0
-) -> list[Attractor]:
-    """The distinct attractors that many starts reach, most often reached first, each with its `share`.
-
-    Two orbits count as one attractor if they have the same regime and period, and their moments and
-    autocorrelations agree: to 0.2% if regular, to 10% if chaotic.
-
-    Parameters
-    ----------
-    starts
-        How many random windows to start from, or the windows themselves, as rows.
-    budget
-        As for `attractor`, per start.
-
-    Examples
-    --------
-    >>> [found.share for found in attractors(Network([1.5]), starts=[[0.5], [0.1], [0.9], [-0.5]])]
-    [0.75, 0.25]
-    """
-    lags = as_network(network).lags
-    if np.isscalar(starts):
-        windows = start_windows(None, lags, whole_number(starts, "starts", 1, 1_000_000), rng)
-    else:
-        windows = start_windows(starts, lags, 1, rng)
-
-    def reach(window: Floats) -> tuple[Attractor, Floats]:
-        found = attractor(network, start=window, budget=budget)
-        return found, _signature(network, found)
-
-    groups: list[list[tuple[Attractor, Floats]]] = []
-    for orbit in map_threads(reach, windows):
-        if (group := next((group for group in groups if _same(orbit, group[0])), None)) is None:
-            groups.append(group := [])
-        group.append(orbit)
-    return [replace(group[0][0], share=len(group) / len(windows)) for group in sorted(groups, key=len, reverse=True)]
-
-
-def _signature(network: Network, found: Attractor) -> Floats:
-    """Averages that do not depend on the phase along the attractor, all in the units of the series."""
-    if found.window is None or found.regime == "unknown":
-        return np.zeros(1)
-    series = generate(network, 8 + (found.period or min(found.steps, 2**19)), start=found.window).series
-    now = series[8:]
-    products = np.column_stack([now * series[8 - lag : len(series) - lag] for lag in range(9)] + [now**3, now])
-    *correlations, skew, mean = _settled_mean(products, found.period)
-    size = np.sqrt(correlations[0]) + _STILL
-    return np.array([size, mean, skew / size**2, *(np.array(correlations[1:]) / size)])
-
-
-def _same(one: tuple[Attractor, Floats], other: tuple[Attractor, Floats]) -> bool:
-    if (one[0].regime, one[0].period) != (other[0].regime, other[0].period):
-        return False
-    tolerance = 0.1 if one[0].regime == "chaotic" else 0.002
-    return bool(np.abs(one[1] - other[1]).max() <= tolerance * one[1][0] + _STILL)
+    if period:
+        return np.asarray(values[-period:].mean(axis=0))
+    weights = taper((np.arange(len(values)) + 0.5) / len(values) - 0.5)
+    return np.asarray(np.einsum("t,t...->...", weights / weights.sum(), values))
