@@ -5,9 +5,9 @@ from typing import Any
 
 from lagloop.network.builders import fourier_weights, random_network
 from lagloop.network.network import Network
-from lagloop.support.checks import choice, number, whole_number
+from lagloop.support.checks import choice, whole_number
 from lagloop.support.errors import InputError
-from lagloop.theory.linear import onset, with_gain
+from lagloop.theory.linear import varied_layers, with_ratio
 
 _SOURCES = {
     "weights": ("weights",),
@@ -29,7 +29,7 @@ def build_network(description: Mapping[str, Any]) -> Network:
     - `lags`, with optional `hidden`, `zero_sum` and `seed` (default 0), as for `random_network`.
 
     `activation`, `gains`, `biases` and `skip` are as for `Network`. `ratio` sets the gains to that multiple of the
-    critical one: all of them, or with ``vary = "first"`` the first layer's.
+    critical one: all of them, or with ``vary = "first"`` the first layer's, in which case `gains` gives the others.
 
     Examples
     --------
@@ -69,6 +69,12 @@ def build_network(description: Mapping[str, Any]) -> Network:
         skip=given("skip"),
     )
     if "ratio" not in description:
+        if "vary" in description:
+            raise InputError("vary says which gains ratio sets, so it needs a ratio.")
         return network
     vary = given("vary", "all")
-    return with_gain(network, number(description["ratio"], "ratio") * onset(network, vary=vary).gain, vary=vary)
+    if "gains" in description and varied_layers(network, vary) == len(network.weights):
+        raise InputError(
+            'ratio sets every gain, so gains would be lost; give one of them, or vary = "first" with later layers.'
+        )
+    return with_ratio(network, description["ratio"], vary=vary)

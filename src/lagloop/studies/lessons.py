@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from lagloop.dynamics.cycles import cycle, generates_bits
-from lagloop.dynamics.generation import generate
+from lagloop.dynamics.cycles import Cycle, cycle, generates_bits
+from lagloop.dynamics.generation import generate, run_orbits, start_windows
 from lagloop.learning.measures import prediction_error
 from lagloop.learning.training import Training, train
 from lagloop.network.builders import random_network
 from lagloop.network.network import Network, as_networks
 from lagloop.support.checks import Floats, Seed, generator, number, whole_number
-from lagloop.support.errors import InputError
+from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.records import Record
+from lagloop.support.threads import map_threads
 
 
 class Lesson(Record):
@@ -31,7 +32,7 @@ def teach(
     transient: int | None = None,
     noise: float = 0.0,
     observation_noise: float = 0.0,
-    rng: Seed = 0,
+    rng: Seed | Sequence[np.random.Generator] = 0,
     **options: Any,
 ) -> list[Lesson]:
     """Let each teacher generate a series, train a small random student of its shape on it, and test its predictions.
@@ -41,13 +42,21 @@ def teach(
     teachers
         Networks of one shape.
     rule
-        As for `train`; by default "gradient", or for bit generators "perceptron", on one period of the cycle.
+        As for `train`; by default "gradient", or for bit generators "perceptron", on one period of the cycle. Bit
+        generators must be perceptrons, and take none of the next four arguments.
     steps, transient
         The most examples, by default 1,000 N (40 N for "batch"), and the steps discarded first, by default 200 N.
     noise, observation_noise
         Standard deviations of noise that is fed back, and of noise that only the student sees.
+    rng
+        A seed or Generator; or a Generator per teacher, so that no teacher's draws depend on the others.
     options
         Passed on to `train`.
+
+    Raises
+    ------
+    DivergenceError
+        If a teacher's orbit diverges.
 
     Examples
     --------
@@ -55,45 +64,92 @@ def teach(
     >>> round(float(lesson.training.overlaps[-1]), 3)
     1.0
     """
-    teachers, random = as_networks(teachers), generator(rng)
+    teachers = as_networks(teachers)
+    randoms = _generators(rng, len(teachers))
+    noise, observation_noise = number(noise, "noise"), number(observation_noise, "observation_noise")
+    if any(map(generates_bits, teachers)):
+        if not all(generates_bits(teacher) and not teacher.hidden for teacher in teachers):
+            raise InputError("Bits can be taught only if every teacher is a sign perceptron, with no hidden layer.")
+        if steps is not None or transient is not None or noise or observation_noise:
+            raise InputError(
+                "A bit generator teaches its exact cycle, so it takes no steps, transient, noise or observation_noise."
+            )
+        return [
+            _bit_lesson(teacher, random, rule or "perceptron", options) for teacher, random in zip(teachers, randoms)
+        ]
     lags, ahead = teachers[0].lags, 25 * teachers[0].lags
-    if generates_bits(teachers[0]):
-        return [_bit_lesson(teacher, rule or "perceptron", random, options) for teacher in teachers]
     steps = (40 if rule == "batch" else 1_000) * lags if steps is None else whole_number(steps, "steps", 1)
-    run = generate(
-        teachers,
-        steps + 2 * lags + ahead,
-        transient=200 * lags if transient is None else transient,
-        noise=noise,
-        rng=random,
-    )
-    seen = run.series[:, : lags + steps]
-    if number(observation_noise, "observation_noise"):
-        seen = random.normal(seen, observation_noise)
-    students = [_student(teacher, random) for teacher in teachers]
-    trainings = train(students, seen, rule=rule or "gradient", teacher=teachers, rng=random, **options)
+    transient = 200 * lags if transient is None else whole_number(transient, "transient")
+    series = _series(teachers, steps + 2 * lags + ahead, transient, noise, randoms)
+    seen = list(series[:, : lags + steps])
+    if observation_noise:
+        seen = [random.normal(row, observation_noise) for row, random in zip(seen, randoms)]
+    students = list(map(small_student, teachers, randoms))
+    if rule == "batch":  # the one rule that draws random numbers
+        trainings = map_threads(
+            lambda job: train(job[0], job[1], rule=rule, teacher=job[2], rng=job[3], **options),
+            zip(students, seen, teachers, _streams(randoms)),
+            options.get("threads"),
+        )
+    else:
+        trainings = train(students, seen, rule=rule or "gradient", teacher=teachers, **options)
     return [
         Lesson(done, prediction_error(done.network, row[min(done.steps, steps) :], ahead))
-        for done, row in zip(trainings, run.series)
+        for done, row in zip(trainings, series)
     ]
 
 
-def _student(teacher: Network, random: np.random.Generator) -> Network:
+def _generators(rng: Any, count: int) -> list[np.random.Generator]:
+    if not isinstance(rng, Sequence) or not any(isinstance(one, np.random.Generator) for one in rng):
+        return [generator(rng)] * count
+    if len(rng) != count:
+        raise InputError(f"rng must be one seed or a Generator per teacher ({count}), but {len(rng)} were given.")
+    return list(map(generator, rng))
+
+
+def _streams(randoms: list[np.random.Generator]) -> list[np.random.Generator]:
+    """A new Generator from each, for work on threads, which cannot share one."""
+    return [random.spawn(1)[0] for random in randoms]
+
+
+def _series(
+    teachers: list[Network], steps: int, transient: int, noise: float, randoms: list[np.random.Generator]
+) -> Floats:
+    starts = np.vstack([start_windows(None, teachers[0].lags, 1, random) for random in randoms])
+    run = run_orbits(teachers, starts, steps, transient=transient, noise=noise, rng=_streams(randoms))
+    if run.diverged_at.any():
+        raise DivergenceError(int(run.diverged_at[run.diverged_at > 0].min()))
+    return run.series
+
+
+def small_student(teacher: Network, rng: Seed) -> Network:
+    """A random network of the teacher's shape, small enough to start in the linear range of its units."""
     student = random_network(
         teacher.lags,
         hidden=teacher.hidden,
         gains=[0.1] + [1.0] * len(teacher.hidden),
         activation=teacher.activation,
-        rng=random,
+        rng=rng,
     )
-    return student.replace(biases=teacher.biases and 0.0, skip=None if teacher.skip is None else 0 * teacher.skip)
+    return student.replace(
+        biases=None if teacher.biases is None else 0.0,
+        skip=None if teacher.skip is None else np.zeros(teacher.lags),
+    )
 
 
-def _bit_lesson(teacher: Network, rule: str, random: np.random.Generator, options: dict[str, Any]) -> Lesson:
-    found = cycle(teacher, budget=20_000 * teacher.lags, rng=random)
+def learn_cycle(teacher: Network, found: Cycle, *, rule: str = "perceptron", **options: Any) -> Training:
+    """Train a sign perceptron, from zero, on one period of the cycle that was found for the teacher."""
+    assert found.period is not None
+    bits = generate(teacher, teacher.lags + found.period, start=found.window).series
+    student = Network(np.zeros(teacher.lags), activation="sign", biases=None if teacher.biases is None else 0.0)
+    return train(student, bits, rule=rule, teacher=teacher, **options)
+
+
+def _bit_lesson(teacher: Network, random: np.random.Generator, rule: str, options: dict[str, Any]) -> Lesson:
+    budget, ahead = 20_000 * teacher.lags, 25 * teacher.lags
+    found = cycle(teacher, budget=budget, rng=random)
     if found.period is None:
-        raise InputError(f"The teacher's bits did not repeat within {20_000 * teacher.lags:,} steps.")
-    bits = generate(teacher, found.period + 27 * teacher.lags, start=found.window).series
-    student = Network(np.zeros(teacher.lags), activation="sign", biases=teacher.biases and 0.0)
-    done = train(student, bits[: teacher.lags + found.period], rule=rule, teacher=teacher, **options)
-    return Lesson(done, prediction_error(done.network, bits, 25 * teacher.lags))
+        raise InputError(f"The teacher's bits did not repeat within {budget:,} steps.")
+    done = learn_cycle(teacher, found, rule=rule, **options)
+    bits = generate(teacher, 2 * teacher.lags + ahead, start=found.window).series
+    return Lesson(done, prediction_error(done.network, bits, ahead))
