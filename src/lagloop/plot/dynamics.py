@@ -103,9 +103,9 @@ def bifurcation(
     """Each unit's amplitude against the gain: stable branches as lines, and `simulated` (gains, amplitudes) as dots."""
     ax = prepared(ax, "Gain", "Amplitude of the field")
     stable = sorted(
-        (gain, np.linalg.norm(row, axis=1).tolist())
+        (gain, row.tolist())
         for branch in branches
-        for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable])
+        for gain, row in zip(branch.gains[branch.stable], branch.unit_amplitudes[branch.stable])
     )
     gains = [gain for gain, _ in stable]
     # Where only one state is stable at each gain, the branches join into one curve.
@@ -113,7 +113,7 @@ def bifurcation(
         [(gains, np.array([row for _, row in stable]))]
         if len(set(gains)) == len(gains)
         else [
-            (branch.gains.tolist(), np.where(branch.stable[:, None], np.linalg.norm(branch.amplitudes, axis=2), np.nan))
+            (branch.gains.tolist(), np.where(branch.stable[:, None], branch.unit_amplitudes, np.nan))
             for branch in branches
         ]
     )
