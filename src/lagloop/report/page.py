@@ -46,17 +46,23 @@ def write_report(
     """
     made = model.forecast() if forecast is None else forecast
     values = bridged(made.history.values[-20_000:])
-    tested, exponents = _backtest(model, made), model.diagnosis.exponents
+    tested, why_untested = _backtest(model, made)
+    exponents = model.diagnosis.exponents
     swings = detrended(values) if model.calibration.wanders else values  # a trend would smear the picture
     delay = max(round(timescales(values).swing / 5), 1)
     pictures = {
         "forecast": _picture(lambda ax: plot.forecast(made, ax=ax), (9.0, 3.6)),
         "forecast_narrow": _picture(lambda ax: plot.forecast(made, ax=ax)),
-        "backtest": tested and _picture(lambda ax: plot.backtest(tested, ax=ax)),
-        "spectrum": len(values) >= 16 and np.ptp(values) and _picture(lambda ax: plot.spectrum(values, ax=ax)),
         "attractor": _picture(lambda ax: plot.return_map(swings[-3_000:], lag=delay, joined=delay > 2, ax=ax)),
-        "exponents": exponents is not None and _picture(lambda ax: plot.lyapunov_spectrum(exponents, ax=ax)),
     }
+    scores = {}
+    if tested is not None:
+        pictures["backtest"] = _picture(lambda ax: plot.backtest(tested, ax=ax))
+        scores = {name: float(np.sqrt(np.nanmean(errors**2))) for name, errors in tested.errors.items()}
+    if len(values) >= 16 and np.ptp(values) > 0:
+        pictures["spectrum"] = _picture(lambda ax: plot.spectrum(values, ax=ax))
+    if exponents is not None:
+        pictures["exponents"] = _picture(lambda ax: plot.lyapunov_spectrum(exponents, ax=ax))
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
@@ -70,7 +76,8 @@ def write_report(
         rows=made.rows()[:_MOST_ROWS],
         pictures=pictures,
         backtest=tested,
-        scores=tested and {name: float(np.sqrt(np.nanmean(errors**2))) for name, errors in tested.errors.items()},
+        why_untested=why_untested,
+        scores=scores,
         delay=delay,
         command=command,
         version=metadata.version("lagloop"),
@@ -79,12 +86,14 @@ def write_report(
         file.write(page.encode())
 
 
-def _backtest(model: Model, made: Forecast) -> Backtest | None:
+def _backtest(model: Model, made: Forecast) -> tuple[Backtest | None, str]:
+    """The backtest, or why there is none."""
     values = made.history.values
+    steps = min(len(made.values), max(len(values) // 10, 1))
     try:
-        return backtest(values, min(len(made.values), max(len(values) // 10, 1)), level=made.level, **model.settings)
-    except InputError:  # too short to hold any out
-        return None
+        return backtest(values, steps, level=made.level, **model.settings), ""
+    except InputError as error:
+        return None, str(error)
 
 
 def _picture(draw: Callable[[Any], Any], size: tuple[float, float] = (4.4, 3.3)) -> str:
