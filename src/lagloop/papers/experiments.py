@@ -6,16 +6,18 @@ import numpy as np
 
 import lagloop as ll
 from lagloop.papers.figures import Drawn, claim, figure, spread, table_of
-from lagloop.papers.learning import GAIN, KINDS, LAGS, student, teacher
+from lagloop.papers.learning import GAIN, KINDS, LAGS, teacher
 from lagloop.plot.style import FAINT, color, panels, prepared
+from lagloop.studies.lessons import small_student
+
+_STUDENT_SEEDS = 10**6  # added to a teacher's seed, which would otherwise give its student the same weights
 
 
 def _inversion(gain: str, lags: int, seed: int) -> dict[str, float]:
-    rule = ll.random_network(lags, gains=GAIN, zero_sum=True, rng=seed)
-    rule = ll.theory.with_gain(rule, 1.1 * ll.theory.onset(rule).gain) if gain == "near onset" else rule
-    done = ll.train(
-        student(seed, "tanh", lags), ll.generate(rule, 5 * lags, transient=3_000 * lags).series, rule="batch"
-    )
+    strength = {"ratio": 1.1} if gain == "near onset" else {"gains": GAIN}
+    rule = ll.build_network({"lags": lags, "zero_sum": True, "seed": seed} | strength)
+    series = ll.generate(rule, 5 * lags, transient=3_000 * lags).series
+    done = ll.train(small_student(rule, _STUDENT_SEEDS + seed), series, rule="batch")
     return {
         "digits_lost": float(np.log10(min(done.condition or np.inf, 1e18))),
         "overlap": ll.overlap(rule, done.network),
@@ -101,7 +103,7 @@ def exponent_and_dimension() -> Drawn:
 def _horizon(error: float, seed: int) -> dict[str, float]:
     rule, tolerance, ahead = teacher(seed, "sin"), 0.1, 60 * LAGS
     series = ll.generate(rule, 500 * LAGS, transient=200 * LAGS).series
-    done = ll.train(student(seed, "sin"), series, target=error)
+    done = ll.train(small_student(rule, _STUDENT_SEEDS + seed), series, target=error)
     starts = np.arange(400 * LAGS, 439 * LAGS, LAGS)
     stretches = series[starts[:, None] + np.arange(LAGS + ahead)]
     lost = np.abs(ll.generate(done.network, ahead, start=stretches[:, :LAGS]).series - stretches[:, LAGS:]) > tolerance
@@ -141,19 +143,18 @@ def horizon() -> Drawn:
     )
 
 
-_SOURCES = ("On the attractor", "With the transient", "Noise fed back")
+# For each source of data: the transient that is discarded, and the argument of `teach` that takes the noise.
+_SOURCES = {
+    "On the attractor": (500 * LAGS, "observation_noise"),
+    "With the transient": (0, "observation_noise"),
+    "Noise fed back": (500 * LAGS, "noise"),
+}
 
 
 def _probed(source: str, noise: float, seed: int) -> dict[str, Any]:
-    fed_back, transient = noise * (source == _SOURCES[2]), 500 * LAGS * (source != _SOURCES[1])
-    (lesson,) = ll.teach(
-        [teacher(seed, "tanh")],
-        rule="batch",
-        transient=transient,
-        noise=fed_back,
-        observation_noise=noise - fed_back,
-        rng=seed,
-    )
+    transient, kind = _SOURCES[source]
+    noisy: dict[str, Any] = {kind: noise}
+    (lesson,) = ll.teach([teacher(seed, "tanh")], rule="batch", transient=transient, rng=seed, **noisy)
     return {"overlap": lesson.training.overlaps[-1]}  # type: ignore[index]
 
 
@@ -169,14 +170,13 @@ def noise_and_transient() -> Drawn:
         )
     ax.set(xscale="log", ylim=(0, 1.02))
     ax.legend(frameon=False, loc="lower left", labelcolor=[color(index) for index in range(3)])
-    rows = found["overlap"].sel(noise=0.01).values
-    texts = (
-        "observation noise hides the rule (R < 0.8)",
-        "the transient reveals it (R > 0.8)",
-        "noise that is fed back reveals it (R > 0.8)",
-    )
+    observed, early, fed_back = found["overlap"].sel(noise=0.01).values
     claims = [
-        claim(f"Beyond the paper: {text}", f"R {spread(row)} at noise 0.01", (row > 0.8) == bool(index))
-        for index, (text, row) in enumerate(zip(texts, rows))
+        claim(f"Beyond the paper: {text}", f"R {spread(row)} at noise 0.01", holds)
+        for text, row, holds in (
+            ("observation noise hides the rule (R < 0.8)", observed, observed < 0.8),
+            ("the transient reveals it (R > 0.8)", early, early > 0.8),
+            ("noise that is fed back reveals it (R > 0.8)", fed_back, fed_back > 0.8),
+        )
     ]
     return Drawn(picture, table_of(found), claims)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from lagloop.sweeps.tables import cell_table
+
 
 class Claim(NamedTuple):
     """`holds` is "yes", "no" or "for some"."""
@@ -27,8 +29,15 @@ FIGURES: dict[str, Callable[[], Drawn]] = {}
 
 
 def figure(name: str) -> Callable[[Callable[[], Drawn]], Callable[[], Drawn]]:
-    """Register a figure. Its docstring is its caption."""
-    return lambda draw: FIGURES.setdefault(name, draw)
+    """Register a figure as "group-number" or "group-word". Its docstring is its caption."""
+
+    def register(draw: Callable[[], Drawn]) -> Callable[[], Drawn]:
+        if name in FIGURES:
+            raise ValueError(f"There is already a figure called {name!r}.")
+        FIGURES[name] = draw
+        return draw
+
+    return register
 
 
 def claim(text: str, measured: str, holds: Any) -> Claim:
@@ -45,5 +54,5 @@ def spread(values: Any) -> str:
 
 
 def table_of(dataset: Any) -> Any:
-    """A sweep's results as a long table."""
-    return dataset.drop_vars(["status", "message"]).to_dataframe().reset_index()
+    """A sweep's results, with a row per cell."""
+    return cell_table(dataset).drop(columns=["status", "message"])

@@ -55,9 +55,9 @@ def _amplitudes(description: dict[str, Any], highest: float) -> Drawn:
     along = np.concatenate([gains, np.outer(onsets, [0.9999, 1.003]).ravel()])
     branches = ll.theory.branches(network, along, resonances=False)
     stable = {
-        gain: np.linalg.norm(row, axis=1)
+        gain: row
         for branch in branches
-        for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable])
+        for gain, row in zip(branch.gains[branch.stable], branch.unit_amplitudes[branch.stable])
     }
     solved = np.array([stable[gain] for gain in gains])
     picture, (ax,) = panels(size=(6.0, 4.2))
@@ -127,7 +127,7 @@ def three_oscillators() -> Drawn:
         claim("The output has dimension 3", f"dimension {found.dimension}", found.dimension == 3),
         claim(
             "Each hidden unit has dimension 1",
-            f"{dimensions}, as a near resonance modulates unit 2",
+            f"dimensions {dimensions}",
             [one == 1 for one in dimensions],
         ),
     ]

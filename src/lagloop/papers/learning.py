@@ -8,17 +8,14 @@ import numpy as np
 import lagloop as ll
 from lagloop.papers.figures import Drawn, claim, figure, spread, table_of
 from lagloop.plot.style import panels, prepared
+from lagloop.studies.lessons import learn_cycle
 
 LAGS, GAIN, TEACHERS = 50, 2.5, 96
 KINDS = {"sin": "sin (chaotic)", "tanh": "tanh (quasiperiodic)"}
 
 
-def teacher(seed: int, activation: str, lags: int = LAGS, gain: float = GAIN) -> Any:
-    return ll.random_network(lags, gains=gain, activation=activation, rng=seed)
-
-
-def student(seed: int, activation: str, lags: int = LAGS) -> Any:
-    return ll.random_network(lags, gains=0.1, activation=activation, rng=10**6 + seed)
+def teacher(seed: int, activation: str) -> Any:
+    return ll.random_network(LAGS, gains=GAIN, activation=activation, rng=seed)
 
 
 def _bit_overlap(lags: int, seed: int) -> dict[str, Any]:
@@ -26,10 +23,7 @@ def _bit_overlap(lags: int, seed: int) -> dict[str, Any]:
     found = ll.cycle(rule, budget=2_000 * lags, rng=seed)
     if found.period is None:
         return {"overlap": None, "period": None, "perfect": None}
-    bits = ll.generate(rule, lags + found.period, start=found.window).series
-    done = ll.train(
-        ll.Network(np.zeros(lags), activation="sign"), bits, rule="perceptron", passes=1 + 500_000 // found.period
-    )
+    done = learn_cycle(rule, found, passes=1 + 500_000 // found.period)
     return {
         "overlap": ll.overlap(rule, done.network),
         "period": found.period,
