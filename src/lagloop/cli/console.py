@@ -1,8 +1,10 @@
 """What the commands share: printing, and care with files."""
 
+import functools
 import json
 import math
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -39,6 +41,21 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, left: in
         )
 
 
+def show_prose_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A table whose long cells are wrapped to fit the terminal."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console = Console(width=shutil.get_terminal_size((140, 24)).columns, color_system=None, markup=False, emoji=False)
+    with console.capture() as captured:
+        console.print(table)
+    for line in captured.get().splitlines():
+        show(line.rstrip())
+
+
 def brief(value: Any) -> str:
     value = plain(value)
     if isinstance(value, list):
@@ -56,13 +73,9 @@ def plain(value: Any) -> Any:
         return list(map(plain, value))
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return (
-        value
-        if value is None or isinstance(value, int | str)
-        else value.isoformat()
-        if hasattr(value, "isoformat")
-        else str(value)
-    )
+    if value is None or isinstance(value, int | str):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
 def show_json(value: Any) -> None:
@@ -85,6 +98,11 @@ def begin(inputs: Iterable[str | Path | None], outputs: Iterable[Path | None], p
         from lagloop.plot.style import picture_format
 
         picture_format(picture)
+    _announce_compiling()
+
+
+@functools.cache  # a listener stays registered for the life of the process
+def _announce_compiling() -> None:
     from lagloop.kernels.compiler import on_first_compile
 
     on_first_compile(lambda: say("Compiling for this machine; later runs will start much faster."))

@@ -97,15 +97,18 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
     }
     if found.window is not None:
         exponents = ll.lyapunov(net, count=count, start=found.window)
+        # For regular motion the dimension is exact, and a barely negative exponent would make this estimate differ.
+        irregular = found.regime in ("chaotic", "unknown")
         results |= {
             "unit_dimensions": [unit.dimension for unit in found.units],
             "exponents": exponents.exponents,
-            "kaplan_yorke": exponents.kaplan_yorke,
+            "kaplan_yorke": exponents.kaplan_yorke if irregular else None,
         }
-    states = []
+    # The critical value of equal gains says nothing about a network whose gains differ.
+    vary, states = "all" if len(set(net.gains)) == 1 else "first", []
     try:
-        onset = ll.theory.onset(net)
-        results |= {"critical_gain": onset.gain, "onset_frequency": onset.frequency}
+        onset = ll.theory.onset(net, vary=vary)
+        results |= {"critical_gain": onset.gain, "vary": vary, "onset_frequency": onset.frequency}
         states = ll.theory.solve(net)
     except InputError as error:
         results["theory"] = str(error)
@@ -114,21 +117,31 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
             "stable": state.stable,
             "status": state.status,
             "frequencies": state.frequencies,
-            "amplitudes": (state.amplitudes**2).sum(axis=1) ** 0.5,
+            "amplitudes": state.unit_amplitudes,
         }
         for state in states
     ]
-    if plot and found.window is not None:
-        _draw_analysis(net, ll.generate(net, max(200 * net.lags, 20_000), start=found.window).series, exponents, plot)
     if json:
-        return show_json(results | {"states": rows})
-    for name, value in results.items():
-        show(f"{name.replace('_', ' '):<17}{brief(value)}")
+        show_json(results | {"states": rows})
+    else:
+        _show_analysis(results, rows)
+    if plot:
+        if found.window is None:
+            raise InputError(f"{plot} was not drawn: the regime is {found.regime}, so there is no attractor to show.")
+        _draw_analysis(net, ll.generate(net, max(200 * net.lags, 20_000), start=found.window).series, exponents, plot)
+
+
+def _show_analysis(results: dict[str, Any], states: list[dict[str, Any]]) -> None:
+    lines = {name: brief(value) for name, value in results.items() if value is not None}
+    if lines.pop("vary", "all") == "first":
+        lines["critical_gain"] += " for the first layer, with the other gains as they are"
+    for name, text in lines.items():
+        show(f"{name.replace('_', ' '):<17}{text}")
     if states:
         show(f"\nStable states from theory, of {len(states)} found")
         show_table(
             ("status", "frequencies", "amplitudes"),
-            ([row["status"], row["frequencies"], row["amplitudes"].round(9)] for row in rows if row["stable"]),
+            ([row["status"], row["frequencies"], row["amplitudes"].round(9)] for row in states if row["stable"]),
             left=3,
         )
 
@@ -185,7 +198,8 @@ def learn(
     """
     begin([network], [save], plot)
     teacher = ll.read_network(network)
-    (lesson,) = ll.teach([teacher], rule=rule, steps=steps, noise=noise, rng=seed, rate=rate, target=target)
+    given: dict[str, Any] = {name: value for name, value in (("rate", rate), ("target", target)) if value is not None}
+    (lesson,) = ll.teach([teacher], rule=rule, steps=steps, noise=noise, rng=seed, **given)
     done, errors = lesson.training, lesson.prediction_errors
     curves: dict[str, Any] = {
         "examples": done.times,

@@ -1,13 +1,12 @@
 """`lagloop sweep` and `reproduce`."""
 
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import lagloop as ll
-from lagloop.cli.console import begin, say, show, show_table
+from lagloop.cli.console import begin, say, show, show_prose_table, show_table
 from lagloop.support.errors import InputError
 
 
@@ -49,7 +48,7 @@ def sweep(
     plot
         The picture file; by default the store's name with .png.
     output
-        Also write the results to this CSV file.
+        Also write the results to this CSV file, with a row per cell.
     scheduler
         The address of a Dask scheduler; by default the local cores are used.
     """
@@ -59,25 +58,24 @@ def sweep(
     from lagloop.io.settings import read_sweep
     from lagloop.io.writing import write_csv
     from lagloop.plot import style
-    from lagloop.studies.measures import MEASURES
+    from lagloop.studies.measures import DEFAULT_MEASURE, MEASURES, measure_names
+    from lagloop.sweeps.tables import cell_table
 
     network, grid, options = read_sweep(file)
     with connected(scheduler) as executor:
         found = ll.sweep_networks(network, grid, executor=executor, store=store, **options)
     if output:
-        write_csv(found.to_dataframe().reset_index(), output)
-    if found.attrs["failures"] == found["status"].size:
+        write_csv(cell_table(found), output)
+    cells, failures = found["status"].size, found.attrs["failures"]
+    if failures == cells:
         raise InputError(f"Every cell failed, so there is nothing to draw; mend {file} and delete {store}.")
-    measures = options.get("measure", "amplitude")
-    shown = [MEASURES[name].shown for name in ([measures] if isinstance(measures, str) else measures)]
+    shown = [MEASURES[name].shown for name in measure_names(options.get("measure", DEFAULT_MEASURE))]
     figure, axes = style.panels(len(shown), size=(6.4, 4.6))
     for name, ax in zip(shown, axes):
         ll.plot.phase_diagram(found[name], ax=ax)
     style.save(figure, plot)
-    show(
-        f"{found['status'].size:,} cells, {found.attrs['failures']:,} "
-        f"failed. The results are in {store}, and drawn in {plot}."
-    )
+    counted = "1 cell" if cells == 1 else f"{cells:,} cells"
+    show(f"{counted}, {failures:,} failed. The results are in {store}, and drawn in {plot}.")
 
 
 def reproduce(*figures: str, output: Path = Path("figures"), list: bool = False) -> None:
@@ -96,8 +94,5 @@ def reproduce(*figures: str, output: Path = Path("figures"), list: bool = False)
     if list:
         return show_table(("figure", "shows"), ((name, ll.papers.caption(name)) for name in ll.papers.FIGURES), left=2)
     claims = ll.papers.reproduce(figures, output, announce=lambda name: say(f"Drawing {name}"))
-    rows = []
-    for claim in claims.itertuples():
-        parts = [[claim.figure], [claim.holds], textwrap.wrap(claim.claim, 52), textwrap.wrap(claim.measured, 44)]
-        rows += [[part[line] if line < len(part) else "" for part in parts] for line in range(max(map(len, parts)))]
-    show_table(("figure", "holds", "claim", "measured"), rows, left=4)
+    columns = ["figure", "holds", "claim", "measured"]
+    show_prose_table(columns, claims[columns].itertuples(index=False))
