@@ -193,3 +193,10 @@ def test_the_gains_that_are_varied_may_start_at_zero():
     assert found == [onset.gain for onset in theory.onsets(network)]
     (rest,) = theory.branches(network, [0.0])
     assert (rest.stable.tolist(), rest.unit_amplitudes.tolist()) == ([True], [[0, 0, 0]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_far_above_the_onset_no_mode_collapses_onto_another(seed):
+    for state in theory.solve(ll.build_network({"lags": 15, "seed": seed, "ratio": 5}), resonances=False):
+        assert (np.diff(state.frequencies) > 1e-3).all()
+        assert ((state.frequencies >= 0) & (state.frequencies <= 0.5)).all()

@@ -224,7 +224,8 @@ def _torus_solutions(network: Network, starts: Floats, real: list[_Mode]) -> lis
 
     def solved(base: ArrayLike, amplitudes: ArrayLike) -> list[Ansatz]:
         lines = solve_torus(network, torus_lines(np.array(base), np.array(amplitudes, dtype=complex)))
-        return [lines] if lines is not None and _are_apart(lines.base, network.lags) else []
+        oscillating = ~is_real_mode(np.array(base))
+        return [lines] if lines is not None and _are_apart(lines.base[oscillating], network.lags) else []
 
     alone = [
         [lines for size in _single_amplitudes(network, start) for lines in solved([start], [size])] for start in starts
@@ -242,9 +243,9 @@ def _torus_solutions(network: Network, starts: Floats, real: list[_Mode]) -> lis
     return list(dict(zip(keys, solutions)).values())
 
 
-def _are_apart(base: Floats, lags: int) -> bool:
+def _are_apart(frequencies: Floats, lags: int) -> bool:
     """Whether Newton's method has kept the oscillating modes clear of each other, and of the real ones."""
-    return bool(np.diff(np.sort(base[~is_real_mode(base)]), prepend=0.0, append=0.5).min() * lags > 0.05)
+    return bool(np.diff(np.sort(frequencies), prepend=0.0, append=0.5).min() * lags > 0.05)
 
 
 def _states_of(
