@@ -102,10 +102,13 @@ def bifurcation(
 ) -> Axes:
     """Each unit's amplitude against the gain: stable branches as lines, and `simulated` (gains, amplitudes) as dots."""
     ax = prepared(ax, "Gain", "Amplitude of the field")
+    # Mirror images have the same amplitudes, and count as one state.
     stable = sorted(
-        (gain, row.tolist())
-        for branch in branches
-        for gain, row in zip(branch.gains[branch.stable], branch.unit_amplitudes[branch.stable])
+        {
+            (gain, tuple(row.round(9)))
+            for branch in branches
+            for gain, row in zip(branch.gains[branch.stable], branch.unit_amplitudes[branch.stable])
+        }
     )
     gains = [gain for gain, _ in stable]
     # Where only one state is stable at each gain, the branches join into one curve.
