@@ -102,10 +102,13 @@ def bifurcation(
 ) -> Axes:
     """Each unit's amplitude against the gain: stable branches as lines, and `simulated` (gains, amplitudes) as dots."""
     ax = prepared(ax, "Gain", "Amplitude of the field")
+    # Mirror images have the same amplitudes, and count as one state.
     stable = sorted(
-        (gain, np.linalg.norm(row, axis=1).tolist())
-        for branch in branches
-        for gain, row in zip(branch.gains[branch.stable], branch.amplitudes[branch.stable])
+        {
+            (gain, tuple(row.round(9)))
+            for branch in branches
+            for gain, row in zip(branch.gains[branch.stable], branch.unit_amplitudes[branch.stable])
+        }
     )
     gains = [gain for gain, _ in stable]
     # Where only one state is stable at each gain, the branches join into one curve.
@@ -113,7 +116,7 @@ def bifurcation(
         [(gains, np.array([row for _, row in stable]))]
         if len(set(gains)) == len(gains)
         else [
-            (branch.gains.tolist(), np.where(branch.stable[:, None], np.linalg.norm(branch.amplitudes, axis=2), np.nan))
+            (branch.gains.tolist(), np.where(branch.stable[:, None], branch.unit_amplitudes, np.nan))
             for branch in branches
         ]
     )
