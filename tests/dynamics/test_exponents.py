@@ -58,3 +58,12 @@ def test_reference_exponents(case):
         assert (np.abs(found.exponents) * network.lags < 0.01).sum() == case["expected"][
             "exponents_within_0.01_over_N_of_zero"
         ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_vector_lost_to_rounding_does_not_erase_its_exponent(seed):
+    # The slope of this bump underflows on parts of the orbit. The reference is a QR run with 400 digits.
+    bump = ll.Activation(lambda x: x * np.exp(-x * x / 2), lambda x: (1 - x * x) * np.exp(-x * x / 2))
+    network = ll.random_network(6, hidden=[4, 3], gains=[12, 1.5, 1], activation=[bump, "tanh", "linear"], rng=2)
+    found = ll.lyapunov(network.replace(biases=[0.2, 0, 0], skip=[-0.825, 0, 0, 0, 0, 0]), count=3, rng=seed)
+    np.testing.assert_allclose(found.exponents, [0.307, -0.595, -0.98], rtol=0.1)

@@ -48,7 +48,7 @@ def test_the_same_kind_of_frame_comes_out():
 def test_periods_and_horizons_are_in_the_datas_units():
     model = ll.fit(pd.Series(np.sin(np.arange(600) * np.pi / 24), pd.date_range("2024", periods=600, freq="30min")))
     assert "period of 1 day" in model.diagnosis.summary
-    assert "all 5 hours" in model.forecast(10)._repr_html_()
+    assert "whole length of 5 hours" in model.forecast(10)._repr_html_()
     with pytest.raises(ll.InputError, match="step of 30 minutes"):
         model.forecast(history=pd.Series(VALUES, pd.date_range("2024", periods=60)))
 

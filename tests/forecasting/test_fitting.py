@@ -7,6 +7,8 @@ import pytest
 from systems import autoregression, lorenz, noise, t
 
 import lagloop as ll
+from lagloop.forecasting.linear import lagged_products
+from lagloop.kernels.roots import is_stable
 
 NOISY_SINE = np.sin(0.7 * t) + 0.05 * noise()
 
@@ -215,3 +217,57 @@ def test_bad_input(series, options, message):
 def test_bad_requests(options):
     with pytest.raises(ll.InputError, match=next(iter(options))):
         ll.fit(NOISY_SINE[:100], lags=4).forecast(**options)
+
+
+def tide(per_hour, days, seed):
+    random, hours = np.random.default_rng(seed), np.arange(days * 24 * per_hour) / per_hour
+    lines = {12.4206: 1.2, 12.0: 0.35, 12.6583: 0.24, 23.9345: 0.15, 25.8193: 0.11}
+    waves = sum(size * np.cos(2 * np.pi * (hours / period + random.random())) for period, size in lines.items())
+    return 2.5 + waves + 0.03 * random.standard_normal(len(hours)), list(lines)
+
+
+def test_a_finely_sampled_tide_is_followed_through_springs_and_neaps():
+    series, periods = tide(10, 52, 0)
+    model = ll.fit(series[:-1_680])
+    assert np.std(model.forecast(1_680).values - series[-1_680:]) < 2 * 0.03
+    assert model.diagnosis.regime == "quasiperiodic"
+    for frequency in model.diagnosis.frequencies:
+        assert np.abs(1 / frequency / 10 / np.array(periods) - 1).min() < 0.005
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_short_tide_is_not_called_stochastic(seed):
+    assert ll.fit(tide(1, 20, seed)[0]).diagnosis.regime != "stochastic"
+
+
+def test_codes_for_missing_values_are_gaps():
+    series, _ = tide(1, 30, 0)
+    series[200:230] = np.nan
+    coded, clean = (ll.fit(values).forecast(24) for values in (np.nan_to_num(series, nan=-999), series))
+    np.testing.assert_array_equal(coded.values, clean.values)
+
+
+@pytest.mark.parametrize("convert", [lambda metres: 100 * metres, lambda metres: metres + 273])
+def test_a_history_in_other_units_gets_a_band_to_match(convert):
+    series, _ = tide(1, 60, 1)
+    model, other = ll.fit(series[:1_000]), convert(series)
+    made, usual = model.forecast(48, history=other[:-48]), model.forecast(48, history=series[:-48])
+    assert np.mean((made.lower <= other[-48:]) & (other[-48:] <= made.upper)) > 0.7
+    assert (made.horizon, usual.horizon) == (0, 48)
+    assert (usual.upper - usual.lower).max() < 0.3
+
+
+@pytest.mark.parametrize("fading", [0.0, 3.0])
+def test_lagged_products_match_the_table_of_windows(fading):
+    random = np.random.default_rng(0)
+    values, rows = random.standard_normal(200), 9 + np.flatnonzero(random.random(180) < 0.8)
+    table, shares = values[rows[:, None] - np.arange(8)], np.exp(fading * rows / np.ptp(rows))
+    means, sums = lagged_products(values, rows, 7, fading)
+    np.testing.assert_allclose(means, np.average(table, axis=0, weights=shares), atol=1e-13)
+    np.testing.assert_allclose(sums, len(rows) * np.cov(table.T, aweights=shares, bias=True), atol=1e-11)
+
+
+def test_stability_agrees_with_the_roots():
+    random = np.random.default_rng(0)
+    for weights in (random.normal(0, 0.4, random.integers(1, 10)) for _ in range(200)):
+        assert is_stable(weights.copy()) == (np.abs(np.roots([1, *-weights])).max() < 1)

@@ -180,3 +180,39 @@ def test_damaged_and_oversized_files(tmp_path, name):
         file.truncate(10**9)
     with pytest.raises(ll.InputError, match="limit of 500 MB"):
         ll.read_series(tmp_path / name)
+
+
+@pytest.mark.parametrize("code", ["-9999", "-32767", "99999.9", "1e20", "---"])
+def test_customary_codes_are_gaps(read, code):
+    assert_is_clean(read(pd.Series(VALUES, TIMES).to_csv(na_rep=code)))
+
+
+def test_codes_are_left_out_of_means_and_do_not_hide_each_other(read):
+    values = np.where(np.arange(48) == 3, -999, np.where(np.arange(48) == 30, 9999, np.arange(48.0)))
+    series = read(pd.Series(values, pd.date_range("2024", periods=48, freq="h")).to_csv(), resample="1D")
+    assert series.tolist() == pytest.approx([(276 - 3) / 23, (852 - 30) / 23])
+
+
+@pytest.mark.parametrize("values", [[*range(100)], [0, 1, 99] * 10, [*range(-99, 50, 3)], [*range(0, 1_000, 37)]])
+def test_values_that_only_look_like_codes_are_kept(read, values):
+    assert read("level\n" + "\n".join(map(str, values))).tolist() == values
+
+
+@pytest.mark.parametrize(("written", "named"), [("-99.0000N", "-99.0000N"), ("-1.00", -1), ("offline", "offline")])
+def test_any_marker_can_be_named(read, written, named):
+    assert_is_clean(read(pd.Series(VALUES, TIMES).to_csv(na_rep=written), missing=named))
+
+
+@pytest.mark.parametrize("header", ["", "YY,MM,DD,hh,level\n"])
+def test_unnamed_date_columns_keep_their_gaps(read, header):
+    times = pd.date_range("2024-02-28", periods=60, freq="h")
+    rows = [f"{time:%Y,%m,%d,%H},{at % 7}\n" for at, time in enumerate(times) if at != 20]
+    series = read(header + "".join(rows), column=None if header else "5")
+    assert series.index.tolist() == times.tolist()
+    assert np.flatnonzero(series.isna()).tolist() == [20]
+
+
+def test_names_above_a_row_of_units_with_spaces(read):
+    rows = [f"{at + 1}) {time:%Y/%m/%d} 00:00:00 {value} 0.5\n" for at, (time, value) in enumerate(zip(TIMES, VALUES))]
+    text = "Cycle Date Time Level Residual\nNumber yyyy mm dd hh mi ssf f f\n" + "".join(rows)
+    assert_is_clean(read(text, column="Level"))

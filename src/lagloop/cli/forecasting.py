@@ -32,11 +32,13 @@ class Reading:
     time
         The column of the times.
     resample
-        Average irregular values over steps of this size, such as 1h, 1D or MS.
+        Average irregular values over steps of this size, such as 1h, 1D or MS. Each mean is dated by its step's start.
     delimiter
         The character between columns, or "tab" or "space".
     decimal
         The decimal mark, "." or ",".
+    missing
+        A number or text that marks a missing value. Customary codes such as -999 need not be named.
     day_first
         Whether 01/02/2024 is in February.
     timezone
@@ -50,6 +52,7 @@ class Reading:
     resample: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     day_first: Annotated[bool | None, Parameter(negative="--no-day-first")] = None
     timezone: str | None = None
     sheet: str | None = None
@@ -156,11 +159,15 @@ def forecast(
     from lagloop.forecasting.model import check_request
 
     check_request(steps, level, tolerance)
-    if file is not None and (many.id or many.wide):
-        if report or plot or save or model or reading.resample:
+    if model and fitting != Fitting():
+        raise InputError("A saved model is not fitted again, so --lags, --hidden, --effort and --seed do not apply.")
+    if many.id or many.wide:
+        if file is None or report or plot or save or model or reading.resample:
             raise InputError(
                 "--report, --plot, --save, --model and --resample are for one series; pick it with --column."
             )
+        if many.wide and (many.id or reading.column):
+            raise InputError("--wide forecasts every column, so --id and --column do not apply.")
         return _forecast_many(
             file, reading, many, output, json, steps=steps, level=level, tolerance=tolerance, **fitting.options()
         )
@@ -201,7 +208,7 @@ def _flags(options: dict[str, Any]) -> Iterator[str]:
         if isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
         elif value not in (None, "auto"):
-            yield from (f"--{flag}", str(value))
+            yield from [f"--{flag}={value}"] if str(value).startswith("-") else [f"--{flag}", str(value)]
 
 
 def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None, save: Path | None) -> None:

@@ -102,14 +102,14 @@ def correlation_dimension(
     depth = whole_number(embedding, "embedding", 1, 30) + 2
     if delay is None:
         delay = int(np.clip(np.argmax(autocorrelation(values) <= 0.5), 1, max(len(values) // (4 * depth + 40), 1)))
-    span = (depth - 1) * whole_number(delay, "delay", 1) + 1
+    delay = whole_number(delay, "delay", 1)
+    span = (depth - 1) * delay + 1
     theiler = 10 * delay if theiler is None else whole_number(theiler, "theiler")
     points = sliding_window_view(finite_series(values, span + theiler + 100), span)[:, ::delay]
     radii = (values.std() or 1.0) * 2.0 ** (np.arange(-16 * _PER_OCTAVE, 0) / _PER_OCTAVE)
     counts, pairs = _pair_counts(points, radii, theiler, _PAIR_BUDGET)
-    if counts[-1, 0] >= 0.9 * counts[-1, -4 * _PER_OCTAVE] and counts[-1, 0] > 5 * len(
-        points
-    ):  # a finite set of points
+    coinciding = counts[-1, 0]
+    if coinciding >= 0.9 * counts[-1, -4 * _PER_OCTAVE] and coinciding > 5 * len(points):  # a finite set of points
         return CorrelationDimension(0.0, 0.0, "ok", np.zeros(depth - 2), radii, counts / pairs)
 
     # Below the step of rounded data, pairs coincide and the slope means nothing.

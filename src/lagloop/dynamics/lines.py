@@ -12,6 +12,7 @@ from lagloop.support.checks import Floats
 _ABOVE_NOISE = 6.0  # times the local median of the spectrum; noise alone gets there about once in a billion bins
 _FAINTEST = 1e-9  # of the strongest line
 _ABOVE_SIDELOBES = 0.02  # the taper's highest sidelobe is 0.005 of its peak
+_CLOSEST = 1.0  # bins between two lines that can be told apart
 _NEAR = 12.0  # bins within which two lines feel each other
 _QUADRATURE = (np.arange(64) + 0.5) / 64 - 0.5
 
@@ -129,7 +130,7 @@ def _new_peaks(fit: _Fit, heights: Floats, room: int) -> Floats:
     clear = heights > np.maximum(_ABOVE_NOISE * _noise_floor(heights), faintest)
     peaks = np.flatnonzero(clear & (heights >= mirrored[:-2]) & (heights > mirrored[2:]))
     peaks = peaks[np.argsort(-heights[peaks])][: 4 * room + 50]
-    peaks = peaks[np.abs(peaks[:, None] / points - fit.frequencies).min(axis=1) * fit.size > 1.5]
+    peaks = peaks[np.abs(peaks[:, None] / points - fit.frequencies).min(axis=1) * fit.size > _CLOSEST]
     peaks = peaks[heights[peaks] >= _ABOVE_SIDELOBES * heights.max()][:room]
     left, middle, right = np.log(mirrored[peaks + np.arange(3)[:, None]] + 1e-300)
     return np.asarray((peaks + 0.5 * (left - right) / (left - 2 * middle + right)) / points)

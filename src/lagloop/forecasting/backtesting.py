@@ -6,7 +6,7 @@ import numpy as np
 
 from lagloop.forecasting.fitting import fit
 from lagloop.forecasting.results import Backtest
-from lagloop.forecasting.series import as_series
+from lagloop.forecasting.series import as_series, known_part
 from lagloop.support.checks import affordable, number, whole_number
 from lagloop.support.errors import InputError
 
@@ -36,7 +36,7 @@ def backtest(
     True
     """
     series = as_series(y, options.pop("column", None), options.pop("time", None))
-    values = series.values[: len(series.values) - np.isfinite(series.values)[::-1].argmax()]
+    values = series.values[: known_part(series.values).stop]
     split = int(len(values) * (1 - number(held_out, "held_out", 0, 1, strict=True)))
     if whole_number(steps, "steps", 1) > len(values) - split:
         raise InputError(f"Only {len(values) - split} values are held out, which is too few to test {steps} steps.")

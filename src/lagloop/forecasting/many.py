@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from lagloop.forecasting.fitting import fit
+from lagloop.forecasting.frames import as_pandas, find_column, frame_like, with_time_index
 from lagloop.forecasting.model import check_request
-from lagloop.forecasting.results import frame_like
-from lagloop.forecasting.series import as_pandas, find_column, with_time_index
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar
 from lagloop.support.records import Record
@@ -54,7 +53,7 @@ def _split(table: Any, id: str | None, column: str | None, time: str | None) -> 
     frame = as_pandas(table)
     if id is not None:
         key = find_column(frame, id)
-        timed = type(frame.index).__name__ != "Index" and type(frame.index).__name__ != "RangeIndex"
+        timed = type(frame.index).__name__ not in ("Index", "RangeIndex")
         return {
             name: rows.drop(columns=key).reset_index(drop=not timed)
             for name, rows in frame.groupby(key, sort=False, dropna=False)

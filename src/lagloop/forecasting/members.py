@@ -9,6 +9,7 @@ from lagloop.dynamics.engine import BRIEF, run_briefly
 from lagloop.dynamics.generation import run_orbits
 from lagloop.dynamics.kalman import UNBOUNDED, Filter, Noise
 from lagloop.forecasting.preparation import interpolated
+from lagloop.network.derivatives import lagged, predict
 from lagloop.network.network import Network
 from lagloop.network.parameters import without_gains
 from lagloop.support.checks import Floats, Integers
@@ -76,6 +77,29 @@ class Member:
             self.centre
             + self.scale * run_orbits([self.network] * len(origins), starts, steps, bounds=self.limits).series
         )
+
+    def samples(self, values: Floats, count: int, unseen: int, steps: int, random: np.random.Generator) -> Floats:
+        """Possible futures, after a gap of `unseen` steps."""
+        run = self.filter(values[self.lead_in(values, len(values)) :])
+        starts = np.tile(run.window_before(len(run.observed)), (count, 1))
+        kicks, blur = self.error, 0.0
+        if self.noise.observation:
+            size = self.error / np.sqrt(self.noise.observation)  # the filter knows its noise only up to scale
+            doubts = random.multivariate_normal(np.zeros(run.lags), run.covariance, count, check_valid="ignore")
+            starts += size * doubts[:, ::-1]
+            kicks, blur = size * np.sqrt(self.noise.process), self.error
+        networks = [self.network] * count
+        orbits = run_orbits(networks, starts, steps, transient=unseen, noise=kicks, rng=random, bounds=self.limits)
+        return np.asarray(self.centre + self.scale * random.normal(orbits.series, blur))
+
+    def one_step(self, values: Floats) -> Floats:
+        """Each value as predicted from those before it, or NaN where the window is incomplete."""
+        lags, predictions = self.network.lags, np.full(len(values), np.nan)
+        piece = max(250_000 // max(lags, *self.network.hidden, 1), 1)
+        for first in range(lags, len(values), piece):
+            inputs = lagged((values[first - lags : first + piece] - self.centre) / self.scale, lags)
+            predictions[first : first + piece] = predict(self.network, np.ascontiguousarray(inputs))
+        return np.asarray(self.centre + self.scale * predictions)
 
     def in_data_units(self) -> Network:
         if (self.centre, self.scale) == (0.0, 1.0):

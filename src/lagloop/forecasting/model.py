@@ -3,18 +3,16 @@
 import os
 from dataclasses import field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lagloop.dynamics.generation import run_orbits
 from lagloop.forecasting.diagnosis import Diagnosis
 from lagloop.forecasting.members import Member, combined
 from lagloop.forecasting.preparation import without_spikes
 from lagloop.forecasting.results import Forecast
-from lagloop.forecasting.series import Series, as_series
+from lagloop.forecasting.series import Series, as_series, known_part
 from lagloop.forecasting.uncertainty import Calibration, spread_of
-from lagloop.network.derivatives import lagged, predict
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Seed, affordable, generator, number, whole_number
 from lagloop.support.errors import InputError
@@ -22,11 +20,26 @@ from lagloop.support.records import Record
 
 MOST_STEPS = 10_000_000
 _RECENT = 20_000  # values of a history that can bear on a forecast
+_STRANGE = 2.0  # half widths of the band by which most of a forecast must miss to show that a history is different
 
 
 def check_request(steps: int | None, level: float, tolerance: float) -> tuple[int | None, float, float]:
     steps = None if steps is None else whole_number(steps, "steps", 1, MOST_STEPS)
     return steps, number(level, "level", 0, 1, strict=True), number(tolerance, "tolerance", strict=True)
+
+
+class _Start(NamedTuple):
+    """A history's recent values, the steps of any gap at its very end, and the members whose windows it can fill."""
+
+    values: Floats
+    unseen: int
+    members: list[Member]
+    weights: Floats
+
+
+class _Widening(NamedTuple):
+    factor: float
+    largest: float
 
 
 class Model(Record):
@@ -69,17 +82,7 @@ class Model(Record):
     @cached_property
     def fitted(self) -> Floats:
         """One-step predictions of the series (of the last recording), with NaN wherever a window is incomplete."""
-        values = self.series.values
-        predictions = np.full((len(self.members), len(values)), np.nan)
-        for row, member in zip(predictions, self.members):
-            if len(values) > (lags := member.network.lags):
-                inputs = lagged((values - member.centre) / member.scale, lags)
-                outputs = [
-                    predict(member.network, np.ascontiguousarray(inputs[at : at + 2_000]))
-                    for at in range(0, len(inputs), 2_000)
-                ]
-                row[lags:] = member.centre + member.scale * np.concatenate(outputs)
-        return np.asarray(self.weights @ predictions)
+        return np.asarray(self.weights @ np.array([member.one_step(self.series.values) for member in self.members]))
 
     @property
     def residuals(self) -> Floats:
@@ -94,6 +97,7 @@ class Model(Record):
         ----------
         history
             Another stretch of the same system to continue, with no refit. It takes the same forms as `fit`'s series.
+            If the model misses the end of that stretch by far, the band widens and the horizon shrinks to match.
         level
             The probability for the band and the horizon.
         tolerance
@@ -101,18 +105,17 @@ class Model(Record):
         """
         steps, level, tolerance = check_request(steps, level, tolerance)
         steps = steps or self.usual_steps
-        series, recent, members, weights = self._situation(history)
-        # The steps of a gap at the very end have to be forecast too, and the errors build up over them.
-        unseen = int(np.isfinite(recent)[::-1].argmax())
-        origin = np.array([len(recent) - unseen])
-        paths = np.concatenate([member.paths(recent, origin, unseen + steps) for member in members])
-        deterministic = self.calibration.spreads is not None
-        values = combined(paths, weights, deterministic)
-        widths = self.scale * self.calibration.half_widths((values - self.centre) / self.scale, level)[unseen:]
-        spread = spread_of(paths, values, weights) / self.scale if deterministic and len(members) > 1 else None
-        horizon = max(self.calibration.horizon(unseen + steps, spread, level, tolerance) - unseen, 0)
-        values = values[unseen:]
-        return Forecast(values, values - widths, values + widths, horizon, level, tolerance, series)
+        series = self._history(history)
+        start = self._start(series.values)
+        values, widths, spread = self._run(start, start.unseen + steps, level)
+        horizon = self.calibration.horizon(len(values), spread, level, tolerance)
+        if history is not None and (widening := self._widening(start)):
+            widths = np.maximum(widths, np.minimum(widening.factor * widths, widening.largest))
+            horizon = min(horizon, int(np.argmax(np.append(widths, np.inf) > tolerance * self.scale)))
+        values, widths = values[start.unseen :], widths[start.unseen :]
+        return Forecast(
+            values, values - widths, values + widths, max(horizon - start.unseen, 0), level, tolerance, series
+        )
 
     def sample(self, steps: int, count: int = 100, *, history: Any = None, rng: Seed = 0) -> Floats:
         """`count` possible futures, as rows.
@@ -121,33 +124,11 @@ class Model(Record):
         """
         steps, count = whole_number(steps, "steps", 1, MOST_STEPS), whole_number(count, "count", 1)
         affordable(steps * count, "The samples")
-        _, recent, members, weights = self._situation(history)
-        unseen, random = int(np.isfinite(recent)[::-1].argmax()), generator(rng)
-        followed, paths = random.choice(len(members), count, p=weights), np.empty((count, steps))
+        start, random = self._start(self._history(history).values), generator(rng)
+        followed, paths = random.choice(len(start.members), count, p=start.weights), np.empty((count, steps))
         for index in np.unique(followed):
-            member, rows = members[index], np.flatnonzero(followed == index)
-            run = member.filter(recent[member.lead_in(recent, len(recent) - unseen) : len(recent) - unseen])
-            starts = np.tile(run.window_before(len(run.observed)), (len(rows), 1))
-            kicks, blur = member.error, 0.0
-            if member.noise.observation:
-                size = member.error / np.sqrt(member.noise.observation)  # the filter knows its noise only up to scale
-                starts += (
-                    size
-                    * random.multivariate_normal(np.zeros(run.lags), run.covariance, len(rows), check_valid="ignore")[
-                        :, ::-1
-                    ]
-                )
-                kicks, blur = size * np.sqrt(member.noise.process), member.error
-            orbits = run_orbits(
-                [member.network] * len(rows),
-                starts,
-                steps,
-                transient=unseen,
-                noise=kicks,
-                rng=random,
-                bounds=member.limits,
-            )
-            paths[rows] = member.centre + member.scale * random.normal(orbits.series, blur)
+            rows = np.flatnonzero(followed == index)
+            paths[rows] = start.members[index].samples(start.values, len(rows), start.unseen, steps, random)
         return paths
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -156,28 +137,48 @@ class Model(Record):
 
         save_model(self, path)
 
-    def _situation(self, history: Any) -> tuple[Series, Floats, list[Member], Floats]:
-        """The series to continue, its recent values, and the members whose windows it can fill."""
-        series = self.series if history is None else as_series(history)
-        own, given = self.series.calendar, series.calendar
+    def _history(self, history: Any) -> Series:
+        if history is None:
+            return self.series
+        series, own = as_series(history), self.series.calendar
+        given = series.calendar
         if "number" not in (own.unit, given.unit) and len(series.values) > 1 and own.describe(1) != given.describe(1):
             raise InputError(
                 f"The model was fitted at a step of {own.describe(1)}, but this series has one of {given.describe(1)}."
             )
-        seen = np.isfinite(series.values)
-        first, stop = int(seen.argmax()), len(seen) - int(seen[::-1].argmax())
-        recent = series.values[max(first, stop - _RECENT - 2 * max(member.network.lags for member in self.members)) :]
-        recent = without_spikes(recent) if self.spikes else recent
-        usable = [index for index, member in enumerate(self.members) if member.network.lags <= stop - first]
+        return series
+
+    def _start(self, values: Floats) -> _Start:
+        known, lags = known_part(values), [member.network.lags for member in self.members]
+        recent = values[known][-_RECENT - 2 * max(lags) :]
+        usable = [index for index, needed in enumerate(lags) if needed <= len(recent)]
         if not usable:
-            needed = min(member.network.lags for member in self.members)
-            raise InputError(f"The history must have at least {needed} values, but has {stop - first}.")
-        return (
-            series,
-            recent,
-            [self.members[index] for index in usable],
-            self.weights[usable] / self.weights[usable].sum(),
-        )
+            raise InputError(f"The history must have at least {min(lags)} values, but has {len(recent)}.")
+        recent = without_spikes(recent) if self.spikes else recent
+        members, weights = [self.members[index] for index in usable], self.weights[usable]
+        return _Start(recent, len(values) - known.stop, members, weights / weights.sum())
+
+    def _run(self, start: _Start, steps: int, level: float) -> tuple[Floats, Floats, Floats | None]:
+        """The forecast, the half widths of its band, and the members' spread if that bears on the horizon."""
+        origin, deterministic = np.array([len(start.values)]), self.calibration.spreads is not None
+        paths = np.concatenate([member.paths(start.values, origin, steps) for member in start.members])
+        values = combined(paths, start.weights, deterministic)
+        widths = self.scale * self.calibration.half_widths((values - self.centre) / self.scale, level)
+        if not deterministic or len(paths) == 1:
+            return values, widths, None
+        return values, widths, spread_of(paths, values, start.weights) / self.scale
+
+    def _widening(self, start: _Start) -> _Widening | None:
+        """How far a history's own end lies outside the bands, if it is unlike the fitted series, as in other units."""
+        spare = len(start.values) - max(member.network.lags for member in start.members)
+        if (steps := min(max(self.usual_steps, 20), spare)) < 3:
+            return None
+        values, widths, _ = self._run(start._replace(values=start.values[:-steps]), steps, 0.9)
+        misses = np.abs(values - start.values[-steps:])
+        ratios = (misses / (widths + 1e-12 * self.scale))[np.isfinite(misses)]
+        if 2 * np.count_nonzero(ratios > _STRANGE) <= len(ratios):
+            return None
+        return _Widening(float(np.quantile(ratios, 0.9)), 2 * float(np.nanmax(misses)))
 
     def __repr__(self) -> str:
         return (

@@ -9,6 +9,7 @@ from scipy.linalg import solve_toeplitz
 
 from lagloop.dynamics.kalman import UNBOUNDED, Filter, Noise
 from lagloop.dynamics.spectra import autocorrelation
+from lagloop.forecasting.series import known_part
 from lagloop.network.derivatives import lagged
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Integers
@@ -78,7 +79,7 @@ class Data:
 
 
 def prepare(recordings: Sequence[Floats]) -> Data:
-    trimmed = [values[slice(*(np.flatnonzero(np.isfinite(values))[[0, -1]] + [0, 1]))] for values in recordings]
+    trimmed = [values[known_part(values)] for values in recordings]
     parts = list(map(without_spikes, trimmed))
     values, ages = np.concatenate(parts), np.concatenate([np.arange(len(part)) for part in parts])
     constant = np.nanmax(values) == np.nanmin(values)

@@ -6,35 +6,10 @@ from typing import Any
 import numpy as np
 
 from lagloop.forecasting.calendars import Calendar
+from lagloop.forecasting.frames import frame_like
 from lagloop.forecasting.series import Series, time_labels
 from lagloop.support.checks import Floats
 from lagloop.support.records import Record
-
-
-def frame_like(library: str, columns: dict[str, Any]) -> Any:
-    """A frame of the same library as the input."""
-    import pandas as pd
-
-    if library != "polars":
-        return pd.DataFrame(columns)
-    import polars
-
-    def converted(name: str, column: Any) -> Any:
-        values = pd.Series(column)
-        if zone := getattr(values.dtype, "tz", None):
-            return (
-                polars.Series(name, values.dt.tz_convert(None).to_numpy())
-                .dt.replace_time_zone("UTC")
-                .dt.convert_time_zone(str(zone))
-            )
-        return polars.Series(
-            name,
-            values.to_numpy()
-            if values.dtype.kind in "iufbM"
-            else values.astype(object).where(values.notna(), None).tolist(),
-        )
-
-    return polars.DataFrame([converted(name, column) for name, column in columns.items()])
 
 
 class Forecast(Record):

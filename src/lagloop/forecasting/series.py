@@ -6,32 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lagloop.forecasting.calendars import Calendar, calendar_of
+from lagloop.forecasting.codes import without_codes
+from lagloop.forecasting.frames import as_pandas, choose_columns
 from lagloop.support.checks import Floats, real_array
 from lagloop.support.errors import InputError
 
 LONGEST_SERIES = 20_000_000
-_TIME_NAMES = (
-    "time",
-    "t",
-    "date",
-    "ds",
-    "year",
-    "month",
-    "day",
-    "hour",
-    "seconds",
-    "step",
-    "index",
-    "sample",
-    "timestamp",
-)
 
 
 class Series(NamedTuple):
-    """Values at the positions 0, 1, ...
-
-    of a calendar, with NaN for gaps. `library` is the kind of frame to give back.
-    """
+    """Values at the positions of a calendar, with NaN for gaps. `library` is the kind of frame to give back."""
 
     values: Floats
     calendar: Calendar = Calendar()
@@ -48,6 +32,12 @@ class Series(NamedTuple):
         return (
             f"{count - gaps:,} values{name} from {first} to {last}, {self.calendar.describe(1)} apart, with {missing}."
         )
+
+
+def known_part(values: Floats) -> slice:
+    """From the first value that is no gap to the last."""
+    seen = np.isfinite(values)
+    return slice(int(seen.argmax()), len(seen) - int(seen[::-1].argmax()))
 
 
 def time_labels(times: Any) -> list[str]:
@@ -82,99 +72,6 @@ def as_series(given: Any, column: str | None = None, time: str | None = None) ->
     return _on_calendar(given, library)
 
 
-def as_pandas(frame: Any) -> Any:
-    """Any library's frame or column as a pandas frame, without needing pyarrow."""
-    import narwhals
-    import pandas as pd
-
-    if isinstance(frame, pd.DataFrame):
-        return frame
-    try:
-        table = narwhals.from_native(frame, eager_only=True, allow_series=True)
-    except TypeError:
-        raise InputError(
-            f"Expected a list, an array, or a pandas or polars series, not {type(frame).__name__}."
-        ) from None
-    columns = {}
-    for column in [table] if isinstance(table, narwhals.Series) else table.iter_columns():
-        zone = getattr(column.dtype, "time_zone", None)
-        values = (column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zone else column).to_numpy()
-        columns[column.name] = pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
-    return pd.DataFrame(columns)
-
-
-def find_column(frame: Any, name: Any) -> Any:
-    """The column of that name, in any letter case."""
-    found = (
-        [name]
-        if name in frame.columns
-        else [other for other in frame.columns if str(other).casefold() == str(name).casefold()]
-    )
-    if len(found) != 1:
-        raise InputError(f"There is no single column called {name!r}; the columns are {_listed(frame.columns)}.")
-    return found[0]
-
-
-def _listed(names: Any) -> str:
-    return ", ".join(repr(str(name)) for name in list(names)[:12]) + (", ..." if len(names) > 12 else "")
-
-
-def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -> Any:
-    """The frame indexed by its time column, if it has one."""
-    import pandas as pd
-
-    if frame.columns.has_duplicates:
-        raise InputError(f"The columns must have different names, but they are {_listed(frame.columns)}.")
-    if time is not None:
-        return frame.set_index(find_column(frame, time))
-    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
-        return frame
-    others = [name for name in frame.columns if name not in taken]
-    kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in others}
-    found = [name for name in others if kinds[name].startswith(("date", "period", "timedelta"))]
-    if len(found) > 1:
-        raise InputError(f"Several columns hold times ({_listed(found)}); choose one with time (--time).")
-    if not found and len(frame.columns) > 1:
-        numeric = [name for name in others if frame[name].dtype.kind in "iuf"]
-        named = [name for name in numeric if str(name).casefold() in _TIME_NAMES]
-        found = (
-            [name for name in named if frame[name].is_unique]
-            or named[:1]
-            or [name for name in numeric if _counts_time(frame[name])]
-        )
-        # Past the first column, only a name can tell evenly rising times from evenly rising values.
-        found = [
-            name for name in found if name in named or name == others[0] or frame[name].diff().round(9).nunique() == 1
-        ]
-    return frame.set_index(found[0]) if found else frame
-
-
-def _counts_time(column: Any) -> bool:
-    steps = np.diff(column.to_numpy(float))
-    return bool(len(steps) and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9)
-
-
-def choose_columns(frame: Any, column: str | None, time: str | None) -> Any:
-    """The value column of a pandas frame, indexed by its times."""
-    chosen = () if column is None else (find_column(frame, column),)
-    frame = with_time_index(frame, time, chosen)
-    numeric = (
-        list(chosen) or [name for name in frame.columns if frame[name].dtype.kind in "iufb"] or list(frame.columns)
-    )
-    only_times = (
-        not chosen
-        and frame.index.name is None
-        and [str(name).casefold() for name in numeric] in [[name] for name in _TIME_NAMES[:5] if name != "t"]
-    )
-    if len(numeric) != 1 or numeric[0] not in frame.columns or (only_times and _counts_time(frame[numeric[0]])):
-        if len(numeric) < 2:
-            raise InputError("There is no column of values besides the times.")
-        raise InputError(
-            f"Several columns could be the values ({_listed(numeric)}); choose one with column (--column)."
-        )
-    return frame[numeric[0]]
-
-
 def _name(series: Any) -> str:
     return "" if series.name is None else str(series.name)
 
@@ -203,6 +100,7 @@ def _checked(given: Any) -> Floats:
         raise InputError(
             f"The series is infinite at position {np.isinf(values).argmax()}; use NaN for a missing value."
         )
+    values = without_codes(values)
     if np.isnan(values).all():
         raise InputError("The series has no values: it is empty, or all missing.")
     if (size := np.nanmax(np.abs(values))) and not 1e-120 < size < 1e120:

@@ -36,6 +36,9 @@ class Cells:
         self._starts = 1 + np.cumsum(self.widths) - self.widths
         self.lines, self.decimal = np.arange(1, len(widths) + 1), decimal
 
+    def mark_gaps(self, marker: str) -> None:
+        self._cells[[cell.strip() == marker for cell in self._cells]] = "NaN"
+
     def row(self, index: int) -> list[str]:
         return list(self._cells[self._starts[index] :][: self.widths[index]])
 

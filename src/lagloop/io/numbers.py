@@ -11,8 +11,9 @@ import pandas as pd
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 
-_MISSING_WORDS = "na n/a n.a. #n/a #na nan -nan null none nil missing - -- \u2013 \u2014 . .. ... ? \\n <na> nat"
-_MISSING = frozenset(["", *_MISSING_WORDS.split()])
+_MISSING_WORDS = "na n/a n.a. #n/a #na nan -nan null none nil missing \\n <na> nat"
+_MISSING_SIGNS = "- -- --- ---- * *** \u2013 \u2014 . .. ... ?"
+_MISSING = frozenset(["", *_MISSING_WORDS.split(), *_MISSING_SIGNS.split()])
 _CURRENCY = "$\u20ac\u00a3\u00a5%"
 _TIDY = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
@@ -61,7 +62,8 @@ def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, 
     if not fitting:
         at = min((np.flatnonzero(np.isin(codes, wrong)) for wrong in misfits.values()), key=len)[0]
         raise InputError(
-            f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a number was expected."
+            f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a number was expected; "
+            "if it marks a gap, name it with missing (--missing)."
         )
     marked = next((text for text in texts.values() if "." in text or "," in text), None)
     if len(fitting) == 2 and marked and usual is None:

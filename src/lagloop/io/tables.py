@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from lagloop.forecasting.frames import is_called
 from lagloop.io.cells import Cells
 from lagloop.io.dates import is_clock, is_date, local_offsets, parse_dates
 from lagloop.io.numbers import is_missing, is_number, parse_numbers
@@ -22,7 +23,7 @@ _SAMPLE = 200
 _VOTERS = 40  # cells that settle what a column holds
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     """A column of text, and what most of it looks like: "number", "date", "text" or "empty"."""
 
     kind: str
@@ -30,7 +31,7 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
-    columns: dict[str, Column]
+    columns: dict[str, TextColumn]
     lines: Integers
     decimal: str | None
 
@@ -70,7 +71,7 @@ def find_table(cells: Cells) -> Table:
             raise InputError(f"Line {cells.lines[index]} has {found} columns, where the others have {width}.")
     body = _without_headers(cells, body, header)
     texts = [cells.column(at, body).tolist() for at in range(width)]
-    columns = [Column(_commonest_kind(column), column) for column in texts]
+    columns = [TextColumn(_commonest_kind(column), column) for column in texts]
     return Table(_named(_with_clocks_joined(columns), header), cells.lines[body], cells.decimal)
 
 
@@ -102,30 +103,32 @@ def _is_data(row: list[str], kinds: list[str], typed: list[int]) -> bool:
 
 def _header(above: list[list[str]], width: int, typed: int) -> list[str]:
     """The nearest row above the data with enough names, or the one before it if that is a row of units."""
-    if len(above) > 1 and len(above[-2]) == len(above[-1]) > 1 and all(cell.strip() for cell in above[-2]):
-        return above[-2]
+    if len(above) > 1 and all(cell.strip() for cell in above[-2]):
+        names, units = len(above[-2]), len(above[-1])
+        if names == units > 1 or 1 < names == width < units - 1:  # units with spaces in them may have been cut up
+            return above[-2]
     named = [row for row in above if sum(bool(cell.strip()) for cell in row) >= typed - (typed > 2)]
     return named[-1] if named else above[-1] if above and len(above[-1]) >= width else []
 
 
-def _with_clocks_joined(columns: list[Column]) -> list[Column | None]:
+def _with_clocks_joined(columns: list[TextColumn]) -> list[TextColumn | None]:
     """A date column followed by a time of day is one column; None keeps the second one's place."""
-    joined: list[Column | None] = list(columns)
+    joined: list[TextColumn | None] = list(columns)
     for at, (day, clock) in enumerate(itertools.pairwise(columns)):
         if day.kind == clock.kind == "date" and is_clock(clock.cells[0]) and ":" not in day.cells[0]:
             joined[at : at + 2] = (
-                Column("date", [f"{one.strip()} {other.strip()}" for one, other in zip(day.cells, clock.cells)]),
+                TextColumn("date", [f"{one.strip()} {other.strip()}" for one, other in zip(day.cells, clock.cells)]),
                 None,
             )
     return joined
 
 
-def _named(columns: list[Column | None], header: list[str]) -> dict[str, Column]:
+def _named(columns: list[TextColumn | None], header: list[str]) -> dict[str, TextColumn]:
     if len(header) == len(columns) - columns.count(None):  # one name covers a date and its time of day
         columns = [column for column in columns if column]
     elif len(header) == len(columns) - 1:  # R leaves its row names without a heading
         header = ["", *header]
-    named: dict[str, Column] = {}
+    named: dict[str, TextColumn] = {}
     for at, column in enumerate(columns):
         name = " ".join(header[at].split()) if at < len(header) else ""
         if column and column.kind != "empty":
@@ -159,7 +162,7 @@ def typed_frame(table: Table, wanted: str | None, decimal: str | None, day_first
             try:
                 values = parse_numbers(cells, table.lines, name, decimal, usual)
             except InputError:
-                if wanted is None or name.casefold() == wanted.casefold() or name == next(iter(table.columns)):
+                if wanted is None or is_called(name, wanted) or name == next(iter(table.columns)):
                     raise
                 continue
             frame[name] = values.astype(int) if (values % 1 == 0).all() and abs(values).max() < 2**53 else values

@@ -12,6 +12,7 @@ from lagloop.kernels.simd import SINGLE, TILE, fma, load, load_scalar, load_tile
 from lagloop.support.checks import Floats
 
 _EXTREME = 1e100
+_ROUNDING = 1e-16
 
 
 @inline
@@ -63,6 +64,15 @@ def _subtract_four(vectors: Floats, pivots: Floats, index: int, first: int) -> N
 
 
 @inline
+def _revive(vectors: Floats, pivots: Floats, index: int, size: float) -> None:
+    """Replace a vector that rounding wiped out, or one such step would make its exponent -inf for the whole run."""
+    entry = earlier = 0
+    while earlier < index:  # find an entry that no earlier vector has as its pivot
+        entry, earlier = (entry + 1, 0) if pivots[earlier, 1] == entry else (entry, earlier + 1)
+    vectors[index, entry], pivots[index, 0], pivots[index, 1] = 1.0, _ROUNDING * size, entry
+
+
+@inline
 def _eliminate(vectors: Floats, pivots: Floats) -> float:
     """Reduce each row of `vectors` by those before it and scale its largest entry to 1.
 
@@ -86,7 +96,9 @@ def _eliminate(vectors: Floats, pivots: Floats) -> float:
                 largest = entry
         pivot = vectors[index, largest]
         pivots[index, 0], pivots[index, 1] = abs(pivot), largest
-        if pivot != 0.0:
+        if pivot == 0.0 and index and pivots[0, 0]:
+            _revive(vectors, pivots, index, before or pivots[0, 0])
+        elif pivot != 0.0:
             for entry in range(at, at + size, 4):
                 store(vectors, entry, load(SINGLE, vectors, entry) / pivot)
         worst = max(worst, before / abs(pivot)) if 1 / _EXTREME < abs(pivot) < _EXTREME else math.inf

@@ -1,0 +1,126 @@
+"""Data frames: converting them, and finding their columns of times and of values."""
+
+from typing import Any
+
+import numpy as np
+
+from lagloop.support.errors import InputError
+
+_DATE_NAMES = ("time", "date", "ds", "year")
+_TIME_NAMES = (*_DATE_NAMES, "t", "month", "day", "hour", "seconds", "step", "index", "sample", "timestamp")
+
+
+def as_pandas(frame: Any) -> Any:
+    """Any library's frame or column as a pandas frame, without needing pyarrow."""
+    import narwhals
+    import pandas as pd
+
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    try:
+        table = narwhals.from_native(frame, eager_only=True, allow_series=True)
+    except TypeError:
+        raise InputError(
+            f"Expected a list, an array, or a pandas or polars series, not {type(frame).__name__}."
+        ) from None
+    columns = {}
+    for column in [table] if isinstance(table, narwhals.Series) else table.iter_columns():
+        zone = getattr(column.dtype, "time_zone", None)
+        values = (column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zone else column).to_numpy()
+        columns[column.name] = pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
+    return pd.DataFrame(columns)
+
+
+def frame_like(library: str, columns: dict[str, Any]) -> Any:
+    """A frame of the same library as the input."""
+    import pandas as pd
+
+    if library != "polars":
+        return pd.DataFrame(columns)
+    import polars
+
+    def converted(name: str, column: Any) -> Any:
+        values = pd.Series(column)
+        if zone := getattr(values.dtype, "tz", None):
+            return (
+                polars.Series(name, values.dt.tz_convert(None).to_numpy())
+                .dt.replace_time_zone("UTC")
+                .dt.convert_time_zone(str(zone))
+            )
+        return polars.Series(
+            name,
+            values.to_numpy()
+            if values.dtype.kind in "iufbM"
+            else values.astype(object).where(values.notna(), None).tolist(),
+        )
+
+    return polars.DataFrame([converted(name, column) for name, column in columns.items()])
+
+
+def is_called(column: Any, name: Any) -> bool:
+    """In any letter case. A column without a heading also goes by its number."""
+    return str(column).casefold() in (str(name).casefold(), f"column {name}")
+
+
+def find_column(frame: Any, name: Any) -> Any:
+    found = [name] if name in frame.columns else [other for other in frame.columns if is_called(other, name)]
+    if len(found) != 1:
+        raise InputError(f"There is no single column called {name!r}; the columns are {_listed(frame.columns)}.")
+    return found[0]
+
+
+def _listed(names: Any) -> str:
+    return ", ".join(repr(str(name)) for name in list(names)[:12]) + (", ..." if len(names) > 12 else "")
+
+
+def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -> Any:
+    """The frame indexed by its time column, if it has one."""
+    import pandas as pd
+
+    if frame.columns.has_duplicates:
+        raise InputError(f"The columns must have different names, but they are {_listed(frame.columns)}.")
+    if time is not None:
+        return frame.set_index(find_column(frame, time))
+    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
+        return frame
+    others = [name for name in frame.columns if name not in taken]
+    kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in others}
+    found = [name for name in others if kinds[name].startswith(("date", "period", "timedelta"))]
+    if len(found) > 1:
+        raise InputError(f"Several columns hold times ({_listed(found)}); choose one with time (--time).")
+    if not found and len(frame.columns) > 1:
+        numeric = [name for name in others if frame[name].dtype.kind in "iuf"]
+        named = [name for name in numeric if str(name).casefold() in _TIME_NAMES]
+        found = (
+            [name for name in named if frame[name].is_unique]
+            or named[:1]
+            or [name for name in numeric if _counts_time(frame[name])]
+        )
+        # Past the first column, only a name can tell evenly rising times from evenly rising values.
+        found = [
+            name for name in found if name in named or name == others[0] or frame[name].diff().round(9).nunique() == 1
+        ]
+    return frame.set_index(found[0]) if found else frame
+
+
+def _counts_time(column: Any) -> bool:
+    steps = np.diff(column.to_numpy(float))
+    return bool(len(steps) and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9)
+
+
+def choose_columns(frame: Any, column: str | None, time: str | None) -> Any:
+    """The value column of a pandas frame, indexed by its times."""
+    chosen = () if column is None else (find_column(frame, column),)
+    frame = with_time_index(frame, time, chosen)
+    if chosen and chosen[0] in frame.columns:
+        return frame[chosen[0]]
+    names = [name for name, kind in frame.dtypes.items() if kind.kind in "iufb"] or list(frame.columns)
+    if len(names) > 1 and not chosen:
+        raise InputError(f"Several columns could be the values ({_listed(names)}); choose one with column (--column).")
+    if chosen or not names or (frame.index.name is None and _are_dates(names[0], frame[names[0]])):
+        raise InputError("There is no column of values besides the times.")
+    return frame[names[0]]
+
+
+def _are_dates(name: Any, column: Any) -> bool:
+    return str(name).casefold() in _DATE_NAMES and column.dtype.kind in "iuf" and _counts_time(column)
