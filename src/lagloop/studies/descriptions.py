@@ -5,7 +5,7 @@ from typing import Any
 
 from lagloop.network.builders import fourier_weights, random_network
 from lagloop.network.network import Network
-from lagloop.support.checks import choice, whole_number
+from lagloop.support.checks import choice, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.theory.linear import varied_layers, with_ratio
 
@@ -73,8 +73,14 @@ def build_network(description: Mapping[str, Any]) -> Network:
             raise InputError("vary says which gains ratio sets, so it needs a ratio.")
         return network
     vary = given("vary", "all")
-    if "gains" in description and varied_layers(network, vary) == len(network.weights):
+    ratio, layers_set = number(description["ratio"], "ratio"), varied_layers(network, vary)
+    if "gains" in description and layers_set == len(network.weights):
         raise InputError(
             'ratio sets every gain, so gains would be lost; give one of them, or vary = "first" with later layers.'
         )
-    return with_ratio(network, description["ratio"], vary=vary)
+    try:
+        return with_ratio(network, ratio, vary=vary)
+    except InputError as error:
+        raise InputError(
+            f"ratio is relative to a critical gain, and this network has none; give gains instead. {error}"
+        ) from error
