@@ -62,3 +62,12 @@ def test_diverging_is_a_result(sweep, gains):
 def test_refusals(sweep, grid, options, message):
     with pytest.raises(ll.InputError, match=message):
         sweep({"lags": 5}, grid, **options)
+
+
+def test_strong_chaos_has_a_kaplan_yorke_dimension_unless_count_is_too_small(sweep):
+    family = {"lags": 24, "hidden": [4, 3], "seed": 1, "activation": "sin"}
+    run = functools.partial(sweep, family, {"gains": [5]}, measure="exponents", steps=5_000, transient=500)
+    found = run()
+    assert found["exponents"].shape == (1, 5)
+    assert 16 < found["kaplan_yorke"].item() == pytest.approx(run(count=24)["kaplan_yorke"].item())
+    assert np.isnan(run(count=5)["kaplan_yorke"].item())

@@ -1,5 +1,6 @@
 """The built-in measures of network sweeps. Each takes networks of one shape, and gives a dict of results for each."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from lagloop.support.errors import DivergenceError, InputError
 from lagloop.theory.overlapping import locking
 
 Results = list[dict[str, Any]]
+
+_MORE_EXPONENTS = (16, 48)  # tried in turn for a Kaplan-Yorke dimension; more would dominate a sweep's cost
 
 
 class Orbits(NamedTuple):
@@ -60,11 +63,16 @@ def _exponents(orbits: Orbits) -> Results:
     def measured(network: Network, window: Floats) -> dict[str, Any]:
         if not np.isfinite(window).all():
             return missing
+        spectrum = functools.partial(lyapunov, network, transient=100 * network.lags, start=window, **orbits.options)
         try:
-            found = lyapunov(network, transient=100 * network.lags, start=window, **orbits.options)
+            found = spectrum()
         except DivergenceError:
             return missing
-        return dict(zip(missing, (float(found.exponents[0]), found.exponents, found.kaplan_yorke)))
+        dimension = found.kaplan_yorke
+        for count in () if "count" in orbits.options else _MORE_EXPONENTS:
+            if dimension is None:
+                dimension = spectrum(count=count).kaplan_yorke
+        return dict(zip(missing, (float(found.exponents[0]), found.exponents, dimension)))
 
     return list(map(measured, orbits.networks, orbits.windows))
 

@@ -47,7 +47,7 @@ def sweep_networks(
     options
         `noise`, `start`, `steps` and `transient` (by default 1,000 N); `count` as for `lyapunov`; `budget` as for
         `attractor`; and `rule`, `rate`, `target`, `passes` and `observation_noise` as for `teach`. One that no
-        chosen measure uses is refused.
+        chosen measure uses is refused. Without `count`, `kaplan_yorke` draws on up to 48 exponents.
     executor, store, progress
         As for `sweep`.
 
