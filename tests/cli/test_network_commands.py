@@ -58,6 +58,21 @@ def test_a_sweep_of_one_diverging_cell_is_drawn(run):
     assert Path("file.png").exists()
 
 
+def test_a_sweep_counts_its_unknown_cells_and_writes_a_row_for_each(run):
+    toml = 'measure = ["regime", "exponents"]\nbudget = 200\n[network]\nweights = [1.5, -1.2]\nactivation = "act"\n'
+    toml += '[grid]\ngains = [0.01, 1]\ntransient = [10_000]\nact = ["tanh", "linear"]'
+    out = run("sweep file.toml --workers 1 --output cells.csv", toml).out
+    assert '"unknown" in 1 of them. A larger budget' in out
+    table = pd.read_csv("cells.csv")
+    assert table["regime"].tolist() == ["constant", "constant", "unknown", "diverged"]
+    assert table.columns[-4:].tolist() == ["exponents 1", "exponents 2", "status", "message"]
+
+
+@pytest.mark.parametrize("options", ["--workers 0", "--workers 1 --scheduler nowhere"])
+def test_bad_workers_are_refused(run, options):
+    assert "--workers" in run(f"sweep file.toml {options}", status=2).err
+
+
 def test_claims_are_wrapped_and_shown_as_they_are(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "20")
     console.show_prose_table(["holds", "claim"], [["yes", "[bold] one two three"]])

@@ -1,5 +1,6 @@
 import datetime
 import functools
+import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -188,3 +189,10 @@ def test_a_store_tells_dates_apart(tmp_path, threads):
         assert run({"when": [datetime.date(2020, 1, 5)]})["day"].item() == 5
     with pytest.raises(ll.InputError, match="another grid"):
         run({"when": [datetime.date(2020, 1, 6)]})
+
+
+def test_a_number_limits_the_local_processes():
+    found = ll.sweep(lambda a: {"process": os.getpid()}, {"a": range(20)}, executor=1)
+    assert len(np.unique(found["process"])) == 1
+    with pytest.raises(ll.InputError, match="executor"):
+        ll.sweep(mixed, GRID, executor=0)

@@ -35,6 +35,7 @@ def sweep(
     store: Path | None = None,
     plot: Path | None = None,
     output: Path | None = None,
+    workers: int | None = None,
     scheduler: str | None = None,
 ) -> None:
     """Measure a family of networks over a grid, store the results and draw them. Run it again to resume.
@@ -49,9 +50,13 @@ def sweep(
         The picture file; by default the store's name with .png.
     output
         Also write the results to this CSV file, with a row per cell.
+    workers
+        The most local cores to use; by default all.
     scheduler
         The address of a Dask scheduler; by default the local cores are used.
     """
+    if workers is not None and scheduler is not None:
+        raise InputError("--workers limits the local cores, so it cannot go with --scheduler.")
     store = store or Path(f"{file.stem}.zarr")
     plot = plot or store.with_suffix(".png")
     begin([file, store], [output], plot)
@@ -59,11 +64,13 @@ def sweep(
     from lagloop.io.writing import write_csv
     from lagloop.plot import style
     from lagloop.studies.measures import DEFAULT_MEASURE, MEASURES, measure_names
+    from lagloop.support.checks import whole_number
     from lagloop.sweeps.tables import cell_table
 
+    cores = None if workers is None else whole_number(workers, "--workers", 1)
     network, grid, options = read_sweep(file)
-    with connected(scheduler) as executor:
-        found = ll.sweep_networks(network, grid, executor=executor, store=store, **options)
+    with connected(scheduler) as client:
+        found = ll.sweep_networks(network, grid, executor=client or cores, store=store, **options)
     if output:
         write_csv(cell_table(found), output)
     cells, failures = found["status"].size, found.attrs["failures"]
@@ -76,6 +83,11 @@ def sweep(
     style.save(figure, plot)
     counted = "1 cell" if cells == 1 else f"{cells:,} cells"
     show(f"{counted}, {failures:,} failed. The results are in {store}, and drawn in {plot}.")
+    if "regime" in found and (unknown := int((found["regime"] == "unknown").sum())):
+        show(
+            f'The regime is "unknown" in {unknown:,} of them. A larger budget in {file} may settle that; '
+            "it needs a new --store."
+        )
 
 
 def reproduce(*figures: str, output: Path = Path("figures"), list: bool = False) -> None:

@@ -5,9 +5,11 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
+from numbers import Integral
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from lagloop.support.checks import whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.threads import core_count, on_one_core
 
@@ -24,21 +26,25 @@ def _run_alone(folder: str | None, job: Callable[..., Any], *arguments: Any) -> 
 
 
 class Workers:
-    """A concurrent.futures executor or a Dask client; by default, a process on each local core."""
+    """A concurrent.futures executor or a Dask client, or how many local cores to use; by default all."""
 
     def __init__(self, executor: Any) -> None:
         self._folder = None
-        if executor is None:
+        if executor is None or isinstance(executor, Integral):
             from loky import get_reusable_executor
 
-            executor, self._folder = get_reusable_executor(core_count(), timeout=10, env=_ONE_THREAD), os.getcwd()
+            most = core_count() if executor is None else whole_number(executor, "executor", 1)
+            processes = min(most, core_count())
+            executor, self._folder = get_reusable_executor(processes, timeout=10, env=_ONE_THREAD), os.getcwd()
         if hasattr(executor, "scheduler_info"):
             self._submit: Any = functools.partial(executor.submit, pure=False)  # Dask would merge equal calls
             self.count = max(sum(executor.nthreads().values()), 1)
         elif isinstance(executor, Executor):
             self._submit, self.count = executor.submit, getattr(executor, "_max_workers", core_count())
         else:
-            raise InputError(f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}.")
+            raise InputError(
+                f"executor must be a concurrent.futures executor, a Dask client or a number of cores, not {executor!r}."
+            )
         self._executor = executor
 
     def completed(self, job: Callable[..., Any], tasks: Iterable[tuple[Key, Any]]) -> Iterator[tuple[Key, Any]]:

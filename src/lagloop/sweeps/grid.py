@@ -46,8 +46,8 @@ def sweep(
     grid
         The values of each argument.
     executor
-        Any concurrent.futures executor or dask.distributed Client; by default a process per local core. It does not
-        affect the result.
+        Any concurrent.futures executor or dask.distributed Client, or the most local cores to use; by default a
+        process on each. It does not affect the result.
     store
         A folder to which results go as they arrive. The same call then does only what is missing.
     batch
