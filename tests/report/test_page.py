@@ -17,3 +17,23 @@ def test_the_page_gives_the_real_reason_for_having_no_backtest(tmp_path, monkeyp
     text = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "The backtest would be too large." in text
     assert "too short" not in text
+
+
+def test_a_linear_model_of_a_cycle_gets_one_row_and_a_word_on_the_rule(tmp_path):
+    noise = 0.05 * np.random.default_rng(0).standard_normal(600)
+    ll.write_report(ll.fit(np.sin(0.5 * np.arange(600)) + noise, hidden=0), tmp_path / "page.html")
+    text = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<td>Linear windows only" not in text
+    assert "has no hidden layer" in text
+    assert "shows only part of the rule" in text
+
+
+def test_a_model_of_chaos_is_compared_with_linear_windows(tmp_path):
+    series = [0.3]
+    for _ in range(400):
+        series.append(3.9 * series[-1] * (1 - series[-1]))
+    ll.write_report(ll.fit(series, lags=2, hidden=4, effort=0.2), tmp_path / "page.html")
+    text = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<td>Linear windows only" in text
+    assert "has no hidden layer" not in text
+    assert "shows only part of the rule" not in text

@@ -53,11 +53,17 @@ def forecast(made: Forecast, *, history: int | None = None, ax: Axes | None = No
     return ax
 
 
+def distinct_errors(found: Backtest) -> dict[str, Any]:
+    """Each method's errors, without "linear" if that is the model itself."""
+    same = np.array_equal(found.errors["lagloop"], found.errors["linear"], equal_nan=True)
+    return {name: errors for name, errors in found.errors.items() if not (same and name == "linear")}
+
+
 def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
     """Each method's RMS error against the steps ahead."""
     ax = prepared(ax, "Steps ahead", "RMS error")
     styles = {"lagloop": (color(0), "-"), "linear": (color(1), "--"), "naive": (FAINT, "-")}
-    for name, errors in found.errors.items():
+    for name, errors in distinct_errors(found).items():
         ax.plot(
             np.arange(1, len(errors) + 1),
             errors,

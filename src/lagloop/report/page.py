@@ -16,6 +16,7 @@ from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation import bridged
 from lagloop.forecasting.results import Backtest, Forecast
 from lagloop.forecasting.timescales import detrended, timescales
+from lagloop.plot.forecasts import distinct_errors
 from lagloop.plot.style import panels, render
 from lagloop.support.errors import InputError
 from lagloop.support.files import replacing
@@ -58,7 +59,7 @@ def write_report(
     scores = {}
     if tested is not None:
         pictures["backtest"] = _picture(lambda ax: plot.backtest(tested, ax=ax))
-        scores = {name: float(np.sqrt(np.nanmean(errors**2))) for name, errors in tested.errors.items()}
+        scores = {name: float(np.sqrt(np.nanmean(errors**2))) for name, errors in distinct_errors(tested).items()}
     if len(values) >= 16 and np.ptp(values) > 0:
         pictures["spectrum"] = _picture(lambda ax: plot.spectrum(values, ax=ax))
     if exponents is not None:
