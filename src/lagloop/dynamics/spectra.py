@@ -81,9 +81,9 @@ def spectrum(series: ArrayLike) -> Spectrum:
     return Spectrum(scipy.fft.rfftfreq(size), power.T)
 
 
-def autocorrelation(series: Floats) -> Floats:
-    """At lags 0 to n - 1, tapering to zero. Gaps count as the mean."""
-    centred = np.nan_to_num(series - np.nanmean(series))
+def autocorrelation(series: Floats, about: float | None = None) -> Floats:
+    """At lags 0 to n - 1, tapering to zero; by default about the mean."""
+    centred = series - (series.mean() if about is None else about)
     length = scipy.fft.next_fast_len(2 * len(series), real=True)
     sums = scipy.fft.irfft(np.abs(scipy.fft.rfft(centred, length)) ** 2, length)[: len(series)]
     return np.asarray(sums / (sums[0] or 1.0))

@@ -1,13 +1,10 @@
 """Linear candidates: baselines and least-squares windows."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lagloop.dynamics.spectra import autocorrelation
 from lagloop.forecasting.members import Member
-from lagloop.forecasting.preparation import Data, yule_walker
+from lagloop.forecasting.preparation import Data
 from lagloop.kernels.roots import is_stable
 from lagloop.learning.least_squares import solve_normal
 from lagloop.network.network import Network
@@ -93,22 +90,4 @@ def _solved(data: Data, lags: Integers, rows: Integers, fading: float, decays: t
             weights[lags - 1] = solved if kind == "linear" else np.append(1 - solved.sum(), solved)
             weights = stabilised(weights) if kind == "linear" else summed(stabilised(np.cumsum(weights)[:-1] - 1))
             members.append(linear_member(kind, data, weights, means[0] - weights @ means[1:], np.sqrt(noise)))
-    return members
-
-
-def stretched(family: Callable[[Data], list[Member]], stride: int, data: Data) -> list[Member]:
-    """A family fitted to every `stride`-th value, so that its windows span many cycles of a finely sampled series.
-
-    A short window on what each leaves unexplained brings in the values between. Both are stable, and so is the product.
-    """
-    values, members = data.standard(data.latest(_MOST_ROWS)), []
-    phases = values[len(values) % stride :].reshape(-1, stride).T
-    for coarse in family(data.every(stride)):
-        polynomial = np.zeros(stride * coarse.network.lags + 1)
-        polynomial[::stride] = np.append(1.0, -coarse.network.weights[0])
-        unexplained = np.column_stack([np.convolve(phase, polynomial[::stride], "valid") for phase in phases]).ravel()
-        short, left = yule_walker(autocorrelation(unexplained)[: 2 * stride + 1])
-        weights = -np.convolve(polynomial, np.append(1.0, -short))[1:]
-        bias = np.ravel(coarse.network.biases or 0.0)[0] * (1 - short.sum())
-        members.append(linear_member(coarse.kind, data, weights, bias, coarse.error * np.sqrt(left)))
     return members

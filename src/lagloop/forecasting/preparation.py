@@ -99,6 +99,13 @@ def yule_walker(covariances: Floats) -> tuple[Floats, float]:
     return weights, max(1 - float(weights @ covariances[1:] / variance), 0.0)
 
 
+def best_autoregression(correlations: Floats, orders: Sequence[int]) -> tuple[Floats, float]:
+    """`yule_walker` of the order that Akaike's criterion picks, from a whole series' `autocorrelation`."""
+    padded = np.pad(correlations, (0, max(orders)))
+    fits = [yule_walker(padded[: order + 1]) for order in orders]
+    return min(fits, key=lambda fit: len(correlations) * np.log(fit[1] + 1e-300) + 2 * len(fit[0]))
+
+
 def bridged(values: Floats) -> Floats:
     """Gaps filled from both sides by a linear model. Straight lines would cut through the oscillations."""
     missing, filled = np.isnan(values), interpolated(values)

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from lagloop.forecasting import linear
+from lagloop.forecasting import linear, strided
 from lagloop.forecasting.compact import Shape, Trainer
 from lagloop.forecasting.deterministic import FEW_ROWS, DeterministicSearch, roughness
 from lagloop.forecasting.members import Member
@@ -94,13 +94,19 @@ class Search:
         stride = self.stride
 
         def stretched(family: Family) -> Family:
-            return family if stride == 1 else partial(linear.stretched, family, stride)
+            return family if stride == 1 else partial(strided.stretched, family, stride)
 
+        # The remaining families learn from the last recording alone.
+        if self.data.ages[np.subtract([*self.folds.cuts, len(self.data)], 1)].min() <= max(24, self.reach):
+            return
         for lags in self._ladder(stride):
             if lags * stride > _LONGEST_WINDOW:
                 yield lags * stride, stretched(partial(linear.windows, lags=np.arange(1, lags + 1)))
-        frequencies = line_frequencies(self.data.every(stride))
-        if len(frequencies) and min(self.data.ages[np.subtract(self.folds.cuts, 1)]) > max(24, self.reach):
+        for season in sorted({self.scales.season, self.scales.season_of_changes} - {0, 1}):
+            if (cycles := min((self.reach - strided.SEASON_LAGS) // season, 8)) >= 2:
+                for growing in (False, True) if strided.is_growing(self.data) else (False,):
+                    yield 0, partial(strided.smoothed, season=season, cycles=cycles, growing=growing)
+        if len(frequencies := line_frequencies(self.data.every(stride))):
             reach = self._reach(stride)
             for lags in (reach - 1, reach // 3):
                 yield lags * stride, stretched(partial(seasonal, frequencies=frequencies, lags=max(lags, 1)))

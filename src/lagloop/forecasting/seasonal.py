@@ -6,7 +6,7 @@ from lagloop.dynamics.lines import find_lines
 from lagloop.dynamics.spectra import autocorrelation
 from lagloop.forecasting.linear import linear_member, stabilised, summed
 from lagloop.forecasting.members import Member
-from lagloop.forecasting.preparation import Data, yule_walker
+from lagloop.forecasting.preparation import Data, best_autoregression, yule_walker
 from lagloop.forecasting.timescales import LONGEST_STRETCH, detrended
 from lagloop.learning.least_squares import solve_normal
 from lagloop.support.checks import Floats
@@ -52,10 +52,8 @@ def seasonal(data: Data, frequencies: Floats, lags: int) -> list[Member]:
 
 def _short_memory(values: Floats, count: int) -> Floats:
     """The first `count` autocovariances of the autoregression that Akaike's criterion picks for the values."""
-    measured = autocorrelation(values)
     orders = [order for order in (1, 2, 3, 5, 8, 13, 21, 34, 55) if order == 1 or order < len(values) // 8]
-    fits = [yule_walker(measured[: order + 1]) for order in orders]
-    weights, _ = min(fits, key=lambda fit: len(values) * np.log(fit[1] + 1e-300) + 2 * len(fit[0]))
+    weights, _ = best_autoregression(autocorrelation(values), orders)
     power = 1 / np.abs(np.fft.rfft(np.append(1.0, -weights), 2 ** int(np.log2(16 * count + 4_000)))) ** 2
     covariances = np.fft.irfft(power)[:count]
     return np.asarray(covariances / covariances[0] * (values.var() + 1e-20))

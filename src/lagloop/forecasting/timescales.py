@@ -11,10 +11,14 @@ LONGEST_STRETCH = 50_000  # more values add little to an estimate of time scales
 
 
 class Timescales(NamedTuple):
-    """In steps: the period of the typical swing, and the period after which the series most nearly repeats, or 0."""
+    """In steps: the period of the typical swing, and the period after which the series most nearly repeats, or 0.
+
+    Its changes may show a season that a wandering level hides.
+    """
 
     swing: float
     season: int
+    season_of_changes: int
 
 
 def detrended(values: Floats) -> Floats:
@@ -25,7 +29,7 @@ def detrended(values: Floats) -> Floats:
 
 def timescales(values: Floats) -> Timescales:
     values = detrended(values[-LONGEST_STRETCH:])
-    return Timescales(_swing(values), _season(values))
+    return Timescales(_swing(values), _season(values), _season(np.diff(values)))
 
 
 def _swing(values: Floats) -> float:
