@@ -271,3 +271,11 @@ def test_stability_agrees_with_the_roots():
     random = np.random.default_rng(0)
     for weights in (random.normal(0, 0.4, random.integers(1, 10)) for _ in range(200)):
         assert is_stable(weights.copy()) == (np.abs(np.roots([1, *-weights])).max() < 1)
+
+
+def test_a_growing_season_goes_on_growing():
+    months = np.arange(264)
+    series = (10 + months / 5) * (1 + 0.3 * np.sin(months * np.pi / 6) + 0.5 * (months % 12 == 11))
+    noisy = series + 0.2 * np.random.default_rng(0).standard_normal(264)
+    # Repeating last year's swings would miss December by 1.5 in the second year.
+    assert np.abs(ll.fit(noisy[:240]).forecast(24).values - series[240:]).max() < 1.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.kernels.filtering import filter_columns, run_filter
+from lagloop.kernels.filtering import filter_columns, prediction_memory, run_filter
 from lagloop.kernels.simd import TILE
 from lagloop.network.network import Network
 from lagloop.network.packing import aligned_zeros, packed_alone
@@ -64,16 +64,17 @@ class Linearised:
     def __init__(self, network: Network, observed: Floats, noise: Noise, bounds: Floats) -> None:
         run = Filter(network, observed, noise, bounds, traced=True)
         run.window_before(len(observed))
-        lags = self.lags = network.lags
-        windows, self._gradients, self._gains = run.trace[:, lags:]
-        self.windows, self.smoothed = windows[:, :lags], run.estimates
-        self.innovations = observed[lags:] - run.predictions[lags:]
-        self.weights = np.isfinite(self.innovations) * np.sqrt(noise.observation / run.variances[lags:])
+        lags = network.lags
+        windows, gradients, gains = run.trace[:, lags:]
+        self.windows, self._memory = windows[:, :lags], np.zeros((len(windows), lags))
+        prediction_memory(gradients, gains, lags, self._memory)
+        innovations = observed[lags:] - run.predictions[lags:]
+        self._weights = np.isfinite(innovations) * np.sqrt(noise.observation / run.variances[lags:])
         predictions = aligned_zeros(len(windows), TILE)
         predictions[:, 0] = run.predictions[lags:]
-        self.whitened = np.nan_to_num(self.innovations) * self.weights
+        self.whitened = np.nan_to_num(innovations) * self._weights
         self.targets = self.mix(predictions)[:, 0] + self.whitened
 
     def mix(self, columns: Floats) -> Floats:
-        filter_columns(columns, self._gradients, self._gains, self.weights, self.lags, aligned_zeros(self.lags, TILE))
+        filter_columns(columns, self._memory, self._weights, aligned_zeros(2 * self._memory.shape[1], TILE))
         return columns

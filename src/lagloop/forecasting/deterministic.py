@@ -1,7 +1,7 @@
 """The second round of candidates, for series in which a probe has found a deterministic rule."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -107,18 +107,22 @@ class DeterministicSearch:
     def _wide(self, shape: Shape, steepness: float, random: np.random.Generator) -> Entry:
         """The penalty is eased for as long as that clearly helps; too little makes the closed loop unstable."""
         layer = WideLayer(self.first, shape, steepness, random, int(10_000 * self.request.effort))
-        trials = (
-            entry_of(
-                self.folds, [layer.member(self.first, penalty)], self.steps, partial(layer.member, self.data, penalty)
-            )
-            for penalty in _PENALTIES
-        )
-        best = next(trials)
-        for entry in trials:
-            if tracking(entry.errors) < tracking(best.errors) + 0.1:
-                break
-            best = entry
-        return best
+
+        @cache
+        def trial(index: int) -> Entry:
+            penalty = _PENALTIES[index]
+            refit = partial(layer.member, self.data, penalty)
+            return entry_of(self.folds, [layer.member(self.first, penalty)], self.steps, refit)
+
+        def helps(index: int) -> bool:
+            return tracking(trial(index + 1).errors) >= tracking(trial(index).errors) + 0.1
+
+        index = len(_PENALTIES) // 2
+        while index + 1 < len(_PENALTIES) and helps(index):
+            index += 1
+        while index and index <= len(_PENALTIES) // 2 and not helps(index - 1):
+            index -= 1
+        return trial(index)
 
 
 def _is_odd(data: Data, probe: Member) -> bool:

@@ -88,27 +88,36 @@ def run_filter(
 
 
 @kernel
-def filter_columns(columns: Floats, gradients: Floats, gains: Floats, weights: Floats, lags: int, ring: Floats) -> None:
+def prediction_memory(gradients: Floats, gains: Floats, lags: int, memory: Floats) -> None:
+    """Fill `memory[t, j]`: how much a change in the prediction j + 1 steps earlier changes prediction t.
+
+    That change enters the window at its own lag, and the correction that it causes is spread over all older ones.
+    """
+    width = gradients.shape[1]
+    for now in range(len(gradients)):
+        for back in range(min(lags, now)):
+            total = simd.filled(load(SINGLE, gains, 0), 0.0)
+            for lag in range(0, lags - back, 4):
+                gain = load(SINGLE, gains, (now - 1 - back) * width + lag)
+                total = fma(load(SINGLE, gradients, now * width + back + lag), gain, total)
+            memory[now, back] = gradients[now, back] - simd.lane(simd.unit_sum(SINGLE, total), 0)
+
+
+@kernel
+def filter_columns(columns: Floats, memory: Floats, weights: Floats, ring: Floats) -> None:
     """Turn changes of the one-step map, one per column, into the changes of the filter's predictions, in place.
 
-    Row t is scaled by `weights[t]`. `columns` is a whole number of tiles wide, and `ring` has `lags` tiles for the
-    window's response.
+    Row t is scaled by `weights[t]`. `columns` is a whole number of tiles wide. `ring` has two tiles per
+    lag, so that the latest changes always lie in one run.
     """
-    width = columns.shape[1]
-    zero = simd.filled(load_tile(ring, 0), 0.0)
+    width, lags = columns.shape[1], memory.shape[1]
     for first in range(0, width, TILE):
-        for slot in range(lags):
-            store(ring, slot * TILE, zero)
-        newest, carried = 0, zero
-        for now in range(len(gradients)):
-            change = load_tile(columns, now * width + first) + carried
+        newest = 0
+        for now in range(len(memory)):
+            change = load_tile(columns, now * width + first)
+            for back in range(min(lags, now) - 1, -1, -1):
+                change = fma(load_tile(ring, (newest + back) * TILE), load_scalar(memory, now * lags + back), change)
+            newest = newest - 1 if newest else lags - 1
+            store(ring, newest * TILE, change)
+            store(ring, (newest + lags) * TILE, change)
             store(columns, now * width + first, change * weights[now])
-            slot = newest = newest - 1 if newest else lags - 1
-            store(ring, slot * TILE, change)
-            following = min(now + 1, len(gradients) - 1) * gradients.shape[1]
-            carried, change = zero, -change
-            for lag in range(lags):
-                response = fma(change, load_scalar(gains, now * gains.shape[1] + lag), load_tile(ring, slot * TILE))
-                store(ring, slot * TILE, response)
-                carried = fma(response, load_scalar(gradients, following + lag), carried)
-                slot = slot + 1 if slot + 1 < lags else 0
