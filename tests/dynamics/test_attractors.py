@@ -68,5 +68,14 @@ def test_cycles_match_a_naive_search(seed):
     assert (found.transient, found.period) == naive.cycle(network, start)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_long_cycles_match_a_naive_search(seed):
+    network = ll.random_network(1_000, activation="sign", rng=seed)
+    start = np.random.default_rng(seed).uniform(-1, 1, network.lags)
+    found = ll.cycle(network, start=start)
+    assert (found.transient, found.period) == naive.cycle(network, start)
+    assert found.transient + found.period > 4 * network.lags + 1_000  # beyond the opening run
+
+
 def test_the_cycle_search_says_when_its_budget_ends():
     assert ll.cycle(ll.Network([0, 0, -1], activation="sign"), start=[1, 1, 1], budget=5).status == "budget exhausted"

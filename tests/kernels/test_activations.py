@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import lagloop as ll
+from lagloop.kernels.activations import BUILTINS
 from lagloop.network.derivatives import evaluate_fields
 
 EXACT = {"tanh": mpmath.tanh, "sin": mpmath.sin, "arctan": mpmath.atan}
@@ -42,7 +43,17 @@ def test_the_slope_of_sin_is_within_four_ulp():
     assert ulps(apply("sin", hard_points())[1], mpmath.cos, hard_points()) <= 4
 
 
-@pytest.mark.parametrize("name", [*EXACT, "sign", "linear"])
+@pytest.mark.parametrize("name", BUILTINS)
+def test_slopes_and_traits_agree_with_the_values(name):
+    points = np.array([-1.3, -0.4, 0.2, 0.9])
+    values, slopes = apply(name, points)
+    np.testing.assert_allclose(slopes, (apply(name, points + 1e-6)[0] - apply(name, points - 1e-6)[0]) / 2e-6)
+    assert BUILTINS[name].odd == np.allclose(apply(name, -points)[0], -values)
+    if inverse := BUILTINS[name].inverse:
+        np.testing.assert_allclose(inverse(values), points)
+
+
+@pytest.mark.parametrize("name", BUILTINS)
 def test_nan_passes_on(name):
     assert np.isnan(apply(name, [np.nan, -np.nan])[0]).all()
 

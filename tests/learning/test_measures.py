@@ -25,3 +25,16 @@ def test_errors_match_naive_predictions():
     misses = [naive.generate(student, 9, series[t : t + 6]) - series[t + 6 : t + 15] for t in range(6)]
     np.testing.assert_allclose(ll.prediction_error(student, series, 9), np.abs(misses).mean(axis=0))
     assert ll.one_step_error(student, series[:12]) == pytest.approx(np.abs(misses)[:, 0].mean())
+
+
+def test_one_step_error_of_a_long_series_matches_naive_predictions():
+    random = np.random.default_rng(1)
+    student = ll.random_network(37, hidden=20, rng=0).replace(biases=0.2, skip=random.normal(0, 0.1, 37))
+    series = random.uniform(-1, 1, 5_001)
+    misses = naive.one_step(student, series[:37], series[37:])[0] - series[37:]
+    assert ll.one_step_error(student, series) == pytest.approx(np.abs(misses).mean(), rel=1e-12)
+
+
+def test_a_sign_network_predicts_its_own_ties():
+    network = ll.Network([3, -1, -2, 1, -1], gains=0.1, activation="sign")
+    assert ll.one_step_error(network, np.append(np.ones(5), ll.generate(network, 50, start=np.ones(5)).series)) == 0

@@ -61,7 +61,11 @@ def cycle(network: Network, *, start: ArrayLike | None = None, budget: int = 100
     left = whole_number(budget, "budget", 1)
     first = one_window(start, network.lags, rng)
     first = np.where(first < 0, -1.0, 1.0) if start is None else first
-    window, stretch = generate(network, 0, start=first, transient=network.lags).window, 4 * network.lags + 1_000
+    stretch = 4 * network.lags + 1_000
+    opening = np.append(first, generate(network, min(stretch, left), start=first).series)
+    if short := _cycle_within(opening, network.lags):
+        return short
+    window = generate(network, 0, start=first, transient=network.lags).window
     while left > 0:
         sought = recent = (window > 0).tobytes()
         for chunk in run_chunks([network], window[None], min(stretch, left)):
@@ -72,6 +76,17 @@ def cycle(network: Network, *, start: ArrayLike | None = None, budget: int = 100
                 return Cycle("found", transient, period, generate(network, 0, start=first, transient=transient).window)
         window, left, stretch = chunk.window[:, 0].copy(), left - stretch, 2 * stretch
     return Cycle("budget exhausted", None, None, None)
+
+
+def _cycle_within(values: Floats, lags: int) -> Cycle | None:
+    """The cycle, if the last window has been seen before. Most small networks need no more than this."""
+    # A start may hold other values than signs; 2 keeps those apart.
+    text = np.where(np.abs(values) == 1, values, 2).astype(np.int8).tobytes()
+    if 2 in text[-lags:] or (earlier := text.rfind(text[-lags:], 0, -1)) < 0:
+        return None
+    period = len(values) - lags - earlier
+    transient = int(np.flatnonzero(values[:-period] != values[period:]).max(initial=-1)) + 1
+    return Cycle("found", transient, period, values[transient : transient + lags].copy())
 
 
 def _values(network: Network, window: Floats) -> Iterator[Floats]:

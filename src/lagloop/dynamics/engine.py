@@ -9,7 +9,7 @@ import numpy as np
 from lagloop.kernels import convolution, layers
 from lagloop.kernels.recurrence import advance
 from lagloop.kernels.simd import BUNDLE, SINGLE, TILE, vector_size
-from lagloop.network.network import Network
+from lagloop.network.network import Network, derived
 from lagloop.network.packing import Pack, aligned_zeros, bundles_of, pack, packed_alone
 from lagloop.support.checks import Floats
 from lagloop.support.threads import checkpoint
@@ -69,12 +69,16 @@ def _filters(packed: Pack, block: int) -> Floats:
     return filters
 
 
-def _chunk_length(network: Network, orbits: int, block: int) -> int:
+def step_work(network: Network, block: int = 0) -> int:
+    """Roughly the multiply-adds of one step."""
     # A user's function may run in the interpreter, where one call costs as much as 20,000 multiply-adds.
     unit_costs = (100 if isinstance(activation, str) else 20_000 for activation in network.activation)
     inputs = (2 * block or network.lags, *network.hidden)
-    work = sum(len(matrix) * (count + cost) for matrix, count, cost in zip(network.weights, inputs, unit_costs))
-    length = min(_CHUNK_WORK // (work * orbits), 65_536 // orbits)
+    return sum(len(matrix) * (count + cost) for matrix, count, cost in zip(network.weights, inputs, unit_costs))
+
+
+def _chunk_length(network: Network, orbits: int, block: int) -> int:
+    length = min(_CHUNK_WORK // (step_work(network, block) * orbits), 65_536 // orbits)
     whole = block or TILE
     return max(whole, length - length % whole)
 
@@ -90,7 +94,7 @@ def _biases_by_step(packed: Pack, block: int) -> Floats:
 def run_briefly(network: Network, window: Floats, steps: int, bounds: Floats) -> Floats:
     """One orbit of fewer than `BRIEF` steps, for callers to whom tens of microseconds matter."""
     packed, lags = packed_alone(network), len(window)
-    known = network.derived("biases", lambda: _biases_by_step(packed, 0))
+    known = derived(network, "biases", lambda: _biases_by_step(packed, 0))
     nodes, tile, history = (
         np.zeros((3, len(packed.arrays[2]))),
         np.zeros((len(known) + 1, TILE)),
@@ -129,7 +133,7 @@ def run_chunks(
     if count == 1:
         packed = packed_alone(first)
     elif all(network is first for network in networks):
-        packed = first.derived("bundle", lambda: pack([first], BUNDLE))
+        packed = derived(first, "bundle", lambda: pack([first], BUNDLE))
     else:
         packed = pack(networks, BUNDLE)
     lags, units, orbits = first.lags, len(first.weights[0]), len(packed.lanes)
@@ -148,7 +152,7 @@ def run_chunks(
     past = lags
     if block:
         alone = packed.lanes is SINGLE
-        filters = first.derived(block, lambda: _filters(packed, block)) if alone else _filters(packed, block)
+        filters = derived(first, block, lambda: _filters(packed, block)) if alone else _filters(packed, block)
         parts = filters.shape[2]
         past = parts * block * size // orbits
         spectra = (filters, convolution.twiddle_factors(block), aligned_zeros(parts, block, 2, size))

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lagloop.dynamics.engine import plan_groups, run_chunks
+from lagloop.dynamics.engine import plan_groups, run_chunks, step_work
 from lagloop.network.network import Network, as_networks
 from lagloop.support.checks import Floats, Integers, Seed, affordable, finite_array, generator, number, whole_number
 from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.progress import progress_bar
 from lagloop.support.records import Record
 from lagloop.support.threads import map_threads
+
+_WORK_FOR_THREADS = 30_000_000  # multiply-adds; less is done before threads would have started
 
 
 class Run(Record):
@@ -186,6 +188,8 @@ def run_orbits(
             if not np.isfinite(chunk.values).all() and _mark_divergence(run, group, chunk.first, chunk.values):
                 break
 
+    if threads is None and count > 1 and count * (transient + steps) * step_work(networks[0]) < _WORK_FOR_THREADS:
+        threads = 1
     with progress_bar("Generating", count * (transient + steps), progress) as advance_bar:
         map_threads(run_group, plan_groups(networks), threads)
     for orbit in run.diverged_at.nonzero()[0]:

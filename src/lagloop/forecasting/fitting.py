@@ -2,31 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lagloop.forecasting.diagnosis import Diagnosis, diagnose
 from lagloop.forecasting.linear import baselines
-from lagloop.forecasting.members import combined
+from lagloop.forecasting.members import Member, combined
 from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation import Data, prepare
 from lagloop.forecasting.request import Request
 from lagloop.forecasting.search import Search
 from lagloop.forecasting.series import as_recordings
-from lagloop.forecasting.timescales import timescales
+from lagloop.forecasting.timescales import Timescales, timescales
 from lagloop.forecasting.uncertainty import Calibration, spread_of
 from lagloop.forecasting.validation import Choice
 from lagloop.forecasting.wording import in_words
 from lagloop.network.builders import hidden_widths
-from lagloop.support.checks import Integers, Seed, generator, number, whole_number
+from lagloop.support.checks import Floats, Integers, Seed, generator, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar
 from lagloop.support.threads import serial_blas, using_threads
 
-MOST_LAGS = 2_000
+MOST_FITTED_LAGS = 2_000
 MOST_HIDDEN = 300
 FEWEST_VALUES = 10
+_MOST_USUAL_STEPS = 500
 
 
 def fit(
@@ -82,52 +83,55 @@ def fit(
         _check_size(data, used)
         scales = timescales(data.standard(data.bridged))
         if np.nanmax(data.values) == np.nanmin(data.values):
-            members, weights, usual_steps = baselines(data)[:1], np.ones(1), 10
-            calibration, diagnosis = (
-                Calibration(np.zeros((1, 1)), None, len(data), False),
-                Diagnosis("constant", dimension=0),
-            )
+            found = _constant(data)
         else:
-            search = Search(data, scales, Request(used, widths, float(effort), random, advance))
-            choice = search.run()
-            members, weights = (
-                search.request.run([entry.refit for entry in choice.entries], 0.3 if choice.deterministic else 0.8),
-                choice.weights,
-            )
-            calibration = _calibration(choice, search.steps)
-            diagnosis = diagnose(
-                data,
-                scales,
-                members,
-                choice.folds,
-                calibration.errors,
-                search.advantage,
-                None if used is None else int(used[-1]),
-            )
-            usual_steps = min(max(search.steps, 2 * diagnosis.skill_horizon * (diagnosis.regime == "chaotic")), 500)
-    reach = members[0].network.lags
+            found = _searched(data, scales, Request(used, widths, float(effort), random, advance))
+    reach = found.members[0].network.lags
+    rows, given = len(data.rows(reach)), sum(np.isfinite(recording.values).sum() for recording in recordings)
     return Model(
-        members=tuple(members),
-        weights=weights,
-        calibration=calibration,
+        members=tuple(found.members),
+        weights=found.weights,
+        calibration=found.calibration,
         series=recordings[-1],
         centre=data.centre,
         scale=data.scale,
-        diagnosis=replace(diagnosis, summary=in_words(diagnosis, recordings[-1].calendar, scales.season)),
-        usual_steps=usual_steps,
-        training_rows=len(data.rows(reach)),
-        dropped_windows=int(np.count_nonzero(data.ages >= reach)) - len(data.rows(reach)),
-        spikes=int(
-            sum(np.isfinite(recording.values).sum() for recording in recordings) - np.isfinite(data.values).sum()
-        ),
+        diagnosis=replace(found.diagnosis, summary=in_words(found.diagnosis, recordings[-1].calendar, scales.season)),
+        usual_steps=found.usual_steps,
+        training_rows=rows,
+        dropped_windows=int(np.count_nonzero(data.ages >= reach)) - rows,
+        spikes=int(given - np.isfinite(data.values).sum()),
         settings=settings,
     )
 
 
+class _Found(NamedTuple):
+    members: list[Member]
+    weights: Floats
+    calibration: Calibration
+    diagnosis: Diagnosis
+    usual_steps: int
+
+
+def _constant(data: Data) -> _Found:
+    calibration = Calibration(np.zeros((1, 1)), None, len(data), False)
+    return _Found(baselines(data)[:1], np.ones(1), calibration, Diagnosis("constant", dimension=0), usual_steps=10)
+
+
+def _searched(data: Data, scales: Timescales, request: Request) -> _Found:
+    search = Search(data, scales, request)
+    choice = search.run()
+    members = request.run([entry.refit for entry in choice.entries], 0.3 if choice.deterministic else 0.8)
+    calibration = _calibration(choice, search.steps)
+    given_lags = None if request.lags is None else int(request.lags[-1])
+    diagnosis = diagnose(data, scales, members, choice.folds, calibration.errors, search.advantage, given_lags)
+    steps = max(search.steps, 2 * diagnosis.skill_horizon) if diagnosis.regime == "chaotic" else search.steps
+    return _Found(members, choice.weights, calibration, diagnosis, min(steps, _MOST_USUAL_STEPS))
+
+
 def _lags(lags: Any) -> Integers:
     if isinstance(lags, str) or not np.iterable(lags):
-        return np.arange(1, whole_number(lags, 'lags, if not "auto" or a list,', 1, MOST_LAGS) + 1)
-    if not len(listed := np.unique([whole_number(lag, "Each lag", 1, MOST_LAGS) for lag in lags])):
+        return np.arange(1, whole_number(lags, 'lags, if not "auto" or a list,', 1, MOST_FITTED_LAGS) + 1)
+    if not len(listed := np.unique([whole_number(lag, "Each lag", 1, MOST_FITTED_LAGS) for lag in lags])):
         raise InputError("The list of lags is empty.")
     return listed
 
@@ -147,10 +151,8 @@ def _calibration(choice: Choice, judged_steps: int) -> Calibration:
     held_out = len(folds.data) - folds.cuts[0]
     steps = min(max(4 * judged_steps, 300), held_out) if not choice.deterministic else min(1_000, held_out)
     paths = choice.paths(steps)
-    spreads = (
-        spread_of(paths, combined(paths, choice.weights, True), choice.weights) / scale
-        if choice.deterministic
-        else None
-    )
+    spreads = None
+    if choice.deterministic:
+        spreads = spread_of(paths, combined(paths, choice.weights, True), choice.weights) / scale
     wanders = any(entry.kind in ("last value", "drift") or entry.kind.endswith("changes") for entry in choice.entries)
     return Calibration(choice.errors(paths), spreads, held_out, wanders)

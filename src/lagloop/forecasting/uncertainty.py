@@ -18,7 +18,10 @@ def spread_of(paths: Floats, centre: Floats, weights: Floats) -> Floats:
 
 
 def rising(values: Floats) -> Floats:
-    """The closest non-decreasing sequence, by pooling adjacent violators."""
+    """The closest non-decreasing sequence, by pooling adjacent violators.
+
+    SciPy has this in `optimize`, whose import takes longer than a small fit.
+    """
     sums, counts = [], []
     for value in values.tolist():
         sums.append(value)

@@ -6,10 +6,10 @@ from scipy.linalg import cholesky, lapack, solve_triangular
 from lagloop.forecasting.compact import Shape, centred, input_basis
 from lagloop.forecasting.members import Member, bounds_of
 from lagloop.forecasting.preparation import Data
+from lagloop.learning.least_squares import folded
 from lagloop.network.derivatives import evaluate_fields
 from lagloop.network.network import Network
-from lagloop.support.checks import Floats
-from lagloop.support.threads import checkpoint
+from lagloop.support.checks import Floats, Integers
 
 
 class WideLayer:
@@ -57,19 +57,18 @@ class WideLayer:
     def _take_new_rows(self, data: Data) -> None:
         rows = data.rows(self.lags)[:: self.stride]
         rows, self.used = rows[rows >= self.used], len(data)
-        for part in np.array_split(rows, len(rows) // 2_000 + 1) if len(rows) else ():
-            checkpoint()
-            windows = data.standard(data.bridged[part[:, None] - np.arange(1, self.lags + 1)])
-            table = np.empty((len(part), len(self.triangle)), order="F")
-            table[:, : len(self.biases)], table[:, len(self.biases) : -2] = (
-                self._units(windows)[0],
-                windows[:, self.shape.lags - 1],
-            )
-            table[:, -2], table[:, -1] = not self.shape.odd, data.standard(data.values[part])
-            self.triangle = lapack.dtpqrt(
-                0, min(48, len(self.triangle)), self.triangle, table, overwrite_a=True, overwrite_b=True
-            )[0]
-            self.count += len(part)
+        parts = np.array_split(rows, len(rows) // 2_000 + 1) if len(rows) else ()
+        self.triangle = folded((self._table(data, part) for part in parts), self.triangle)
+        self.count += len(rows)
+
+    def _table(self, data: Data, rows: Integers) -> Floats:
+        """Columns for the units, the skip path, the bias and the target."""
+        windows, units = data.standard(data.bridged[rows[:, None] - np.arange(1, self.lags + 1)]), len(self.biases)
+        table = np.empty((len(rows), len(self.triangle)), order="F")
+        table[:, :units] = self._units(windows)[0]
+        table[:, units:-2] = windows[:, self.shape.lags - 1]
+        table[:, -2], table[:, -1] = not self.shape.odd, data.standard(data.values[rows])
+        return table
 
     def member(self, data: Data, strength: float) -> Member:
         """The network for a strength of the penalty. `data` may have grown since the last call."""

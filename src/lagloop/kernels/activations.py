@@ -1,4 +1,4 @@
-"""Every built-in activation: its code, value, slope and traits. A new one is added here alone.
+"""Every built-in activation: its code, value, slope and traits. A new smooth one is added here alone.
 
 Any other code is the address of a user's function of one float.
 """
@@ -20,15 +20,15 @@ TANH, SIN, SIGN, ARCTAN, LINEAR = range(5)
 class Builtin(NamedTuple):
     code: int
     inverse: Callable[[Floats], Floats] | None  # for monotonic functions
-    odd: bool = True
+    odd: bool
 
 
 BUILTINS = {
-    "tanh": Builtin(TANH, np.arctanh),
-    "sin": Builtin(SIN, None),
-    "sign": Builtin(SIGN, None),
-    "arctan": Builtin(ARCTAN, np.tan),
-    "linear": Builtin(LINEAR, np.positive),
+    "tanh": Builtin(TANH, np.arctanh, odd=True),
+    "sin": Builtin(SIN, None, odd=True),
+    "sign": Builtin(SIGN, None, odd=True),
+    "arctan": Builtin(ARCTAN, np.tan, odd=True),
+    "linear": Builtin(LINEAR, np.positive, odd=True),
 }
 
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits

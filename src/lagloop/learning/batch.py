@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lagloop.kernels.activations import BUILTINS
-from lagloop.learning.least_squares import LevenbergMarquardt, Problem
+from lagloop.learning.least_squares import LevenbergMarquardt, Problem, folded
 from lagloop.network.derivatives import evaluate_fields, lagged, predict
 from lagloop.network.network import Network
 from lagloop.network.parameters import parameter_jacobian, parameter_layers, parameters_of, with_parameters
@@ -55,9 +55,10 @@ def noise_level(network: Network, problem: Problem) -> float:
 
 def sensitivity(network: Network, problem: Problem) -> Sensitivity:
     sizes = typical_sizes(network)
-    jacobian = parameter_jacobian(network, problem.inputs)[1][:, : len(sizes)] * sizes
-    _, strengths, directions = np.linalg.svd(np.linalg.qr(jacobian, mode="r"))
-    return Sensitivity(np.pad(strengths, (0, len(sizes) - len(strengths))), directions, noise_level(network, problem))
+    pieces = np.array_split(problem.inputs, len(problem.inputs) // 1_000 + 1)
+    jacobians = (parameter_jacobian(network, piece)[1][:, : len(sizes)] * sizes for piece in pieces)
+    _, strengths, directions = np.linalg.svd(folded(jacobians, np.zeros((len(sizes), len(sizes)))))
+    return Sensitivity(strengths, directions, noise_level(network, problem))
 
 
 def is_invertible(network: Network) -> bool:

@@ -17,9 +17,9 @@ from lagloop.learning.batch import (
     sensitivity,
     typical_sizes,
 )
-from lagloop.learning.least_squares import Problem
+from lagloop.learning.least_squares import Problem, folded
 from lagloop.learning.measures import overlap
-from lagloop.network.derivatives import evaluate_fields, first_fields, lagged, predict
+from lagloop.network.derivatives import evaluate_fields, fields_along, lagged, one_step_residuals
 from lagloop.network.network import Network, as_network
 from lagloop.network.parameters import parameter_gains, parameters_of, with_parameters, without_gains
 from lagloop.support.checks import Floats, Seed, finite_series, generator
@@ -103,8 +103,7 @@ def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
     the output ignores it. So weak directions count only if the residuals behave as if they were fed back: they cannot
     be predicted, filtering them out makes things worse, and the weights along them are not all near zero.
     """
-    sizes, inputs = typical_sizes(fit), lagged(series, fit.lags)
-    slopes = evaluate_fields(fit, first_fields(fit, inputs)).deltas[0]
+    sizes, slopes = typical_sizes(fit), evaluate_fields(fit, fields_along(fit, series[:-1])).deltas[0]
     edge = (
         1.3
         * local.noise**2
@@ -117,7 +116,7 @@ def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
     doubtful = (1 - above_noise) * local.determined
     if local.noise < 1e-9 * series.std():
         return local.determined * above_noise
-    residuals = series[fit.lags :] - predict(fit, inputs)
+    residuals = one_step_residuals(fit, series)
     unpredictable = (
         _predictability(
             residuals, np.linalg.norm(slopes, axis=1, keepdims=True) if fit.hidden else slopes, series, fit.lags
@@ -143,9 +142,11 @@ def _trusted(fit: Network, series: Floats, local: Sensitivity) -> Floats | None:
 def _predictability(residuals: Floats, slopes: Floats, series: Floats, lags: int) -> float:
     """The z-score of what lags beyond the window explain of the residuals."""
     extra = max(min(lags, (len(residuals) - lags) // 5), 1)
-    columns = np.column_stack([lagged(series, lags + extra) * slopes[extra:], residuals[extra:]])
-    squares = np.asarray(np.linalg.qr(columns, mode="r"))[:, -1] ** 2 + 1e-300
-    freedom = len(columns) - lags - extra
+    windows, slopes, residuals = lagged(series, lags + extra), slopes[extra:], residuals[extra:]
+    pieces = (slice(at, at + 1_000) for at in range(0, len(windows), 1_000))
+    tables = (np.column_stack([windows[rows] * slopes[rows], residuals[rows]]) for rows in pieces)
+    squares = folded(tables, np.zeros((lags + extra + 1,) * 2))[:, -1] ** 2 + 1e-300
+    freedom = len(windows) - lags - extra
     return float(np.log(squares[lags:-1].mean() / (squares[-1] / freedom)) / np.sqrt(2 / extra + 2 / freedom))
 
 

@@ -1,6 +1,6 @@
 """Levenberg-Marquardt for networks. The forecaster and the batch rule both train with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,15 @@ def solve_normal(matrix: Floats, right: Floats, diagonal: Floats) -> Floats:
         if not failed:
             return np.asarray(solution)
     return np.zeros_like(right)
+
+
+def folded(tables: Iterable[Floats], triangle: Floats) -> Floats:
+    """The R of a QR factorisation of `triangle`, which is overwritten, above the rows of all the tables."""
+    for table in tables:
+        checkpoint()
+        block = min(8 + len(triangle) // 20, len(triangle))
+        triangle = lapack.dtpqrt(0, block, triangle, table, overwrite_a=True, overwrite_b=True)[0]
+    return triangle
 
 
 class LevenbergMarquardt:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lagloop.dynamics.generation import run_orbits
 from lagloop.network.activation import is_odd
-from lagloop.network.derivatives import lagged, predict
+from lagloop.network.derivatives import one_step_residuals
 from lagloop.network.network import Network, as_network
 from lagloop.network.parameters import parameter_gains, parameters_of
 from lagloop.support.checks import Floats, finite_series, whole_number
@@ -80,7 +80,7 @@ def length(network: Network) -> float:
 def one_step_error(network: Network, series: ArrayLike) -> float:
     """The mean absolute error of predicting each value of a series from the window before it (eq. 2)."""
     values = finite_series(series, as_network(network).lags + 1)
-    return float(np.abs(values[network.lags :] - predict(network, lagged(values, network.lags))).mean())
+    return float(np.abs(one_step_residuals(network, values)).mean())
 
 
 def prediction_error(network: Network, series: ArrayLike, steps: int, *, starts: int | None = None) -> Floats:
@@ -97,4 +97,6 @@ def prediction_error(network: Network, series: ArrayLike, steps: int, *, starts:
     least = 1 if starts is None else whole_number(starts, "starts", 1)
     stretches = sliding_window_view(finite_series(series, lags + steps + least - 1), lags + steps)[: starts or lags]
     predictions = run_orbits([network] * len(stretches), stretches[:, :lags], steps).series
-    return np.asarray(np.nan_to_num(np.abs(predictions - stretches[:, lags:]), nan=np.inf, posinf=np.inf).mean(axis=0))
+    predictions -= stretches[:, lags:]
+    errors = np.abs(predictions, out=predictions).mean(axis=0)
+    return np.where(np.isnan(errors), np.inf, errors)

@@ -60,7 +60,7 @@ def train(  # type: ignore[misc]
 
     Examples
     --------
-    >>> from lagloop import generate, random_network
+    >>> from lagloop import generate, overlap, random_network
     >>> teacher = random_network(50, gains=2.5, activation="sin", rng=0)
     >>> series = generate(teacher, 5_000, transient=10_000).series
     >>> student = random_network(50, gains=0.1, activation="sin", rng=1)

@@ -10,6 +10,9 @@ from lagloop.network.network import Network
 from lagloop.network.packing import packed_alone
 from lagloop.support.checks import Floats
 
+_STAGGER = 16
+_PIECE_VALUES = 50_000  # pieces of this size stay in cache
+
 
 class Evaluation(NamedTuple):
     """Per layer, `values` are the units' outputs and `deltas` the derivatives of the output by their fields."""
@@ -24,12 +27,29 @@ def lagged(series: Floats, lags: int) -> Floats:
     return sliding_window_view(series[:-1], lags)[:, ::-1]
 
 
-def first_fields(network: Network, inputs: Floats) -> Floats:
-    fields = inputs @ network.weights[0].T
-    fields *= network.gains[0]
+def _as_fields(network: Network, sums: Floats) -> Floats:
+    sums *= network.gains[0]  # after summing, which keeps ties between whole-number weights exact
     if network.biases is not None:
-        fields += network.biases[0]
-    return fields
+        sums += network.biases[0]
+    return sums
+
+
+def first_fields(network: Network, inputs: Floats) -> Floats:
+    return _as_fields(network, inputs @ network.weights[0].T)
+
+
+def fields_along(network: Network, series: Floats) -> Floats:
+    """The `first_fields` of every window of a finite series, the last included, without copying out each window.
+
+    A stretch a little longer than a window, times staggered copies of the weights, gives several steps at once.
+    """
+    (units, lags), steps = network.weights[0].shape, len(series) - network.lags + 1
+    staggered = np.zeros((lags + _STAGGER - 1, _STAGGER, units))
+    for step in range(_STAGGER):
+        staggered[step : step + lags, step] = network.weights[0].T[::-1]
+    stretches = sliding_window_view(np.append(series, np.zeros(-steps % _STAGGER)), len(staggered))[::_STAGGER]
+    sums = np.ascontiguousarray(stretches) @ staggered.reshape(len(staggered), -1)
+    return _as_fields(network, sums.reshape(-1, units)[:steps])
 
 
 def evaluate_fields(network: Network, fields: Floats, *, deltas: bool = True, values: bool = True) -> Evaluation:
@@ -49,6 +69,18 @@ def evaluate_fields(network: Network, fields: Floats, *, deltas: bool = True, va
 def predict(network: Network, inputs: Floats) -> Floats:
     outputs = evaluate_fields(network, first_fields(network, inputs), deltas=False, values=False).outputs
     return outputs if network.skip is None else outputs + inputs @ network.skip
+
+
+def one_step_residuals(network: Network, series: Floats) -> Floats:
+    """Each value of a finite series after the first window, less its prediction from the window before it."""
+    lags, residuals = network.lags, series[network.lags :].copy()
+    piece = _STAGGER * max(_PIECE_VALUES // (lags + _STAGGER * len(network.weights[0])), 16)
+    for first in range(0, len(residuals), piece):
+        values, rows = series[:-1][first : first + piece + lags - 1], residuals[first : first + piece]
+        rows -= evaluate_fields(network, fields_along(network, values), deltas=False, values=False).outputs
+        if network.skip is not None:
+            rows -= np.convolve(values, network.skip, "valid")
+    return residuals
 
 
 def input_gradients(network: Network, fields: Floats) -> Floats:

@@ -89,24 +89,11 @@ class Network:
         """A copy with some of the constructor's arguments changed."""
         return Network(**(self.arguments() | changes))
 
-    def with_arrays(self, weights: Sequence[Floats], biases: Sequence[Floats] | None, skip: Floats | None) -> "Network":
-        """`replace` for frozen, finite arrays of the right shapes. Checking them would cost more than a small fit."""
-        copy = object.__new__(Network)
-        vars(copy).update(vars(self), weights=tuple(weights), biases=biases and tuple(biases), skip=skip, _derived={})
-        return copy
-
     def save(self, path: Any) -> None:
         """Write the network to a file that `lagloop.load` reads."""
         from lagloop.network.archive import save_network
 
         save_network(self, path)
-
-    def derived(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
-        """Remember something computed from this network, such as its packed form."""
-        known: dict[Hashable, Derived] = vars(self)["_derived"]
-        if key not in known:
-            known[key] = compute()
-        return known[key]
 
     def arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("weights", "gains", "activation", "biases", "skip")}
@@ -133,6 +120,23 @@ class Network:
         names = ", ".join(one if isinstance(one, str) else "custom" for one in self.activation)
         extras = "".join(f", with {name}" for name in ("biases", "skip") if getattr(self, name) is not None)
         return f"Network({self.architecture}, gains=({gains}), activation=({names}){extras})"
+
+
+def derived(network: Network, key: Hashable, compute: Callable[[], Derived]) -> Derived:
+    """Remember something computed from a network, such as its packed form."""
+    known: dict[Hashable, Derived] = vars(network)["_derived"]
+    if key not in known:
+        known[key] = compute()
+    return known[key]
+
+
+def with_arrays(
+    network: Network, weights: Sequence[Floats], biases: Sequence[Floats] | None, skip: Floats | None
+) -> Network:
+    """`replace` for frozen, finite arrays of the right shapes. Checking them would cost more than a small fit."""
+    copy = object.__new__(Network)
+    vars(copy).update(vars(network), weights=tuple(weights), biases=biases and tuple(biases), skip=skip, _derived={})
+    return copy
 
 
 def as_network(given: Any) -> Network:

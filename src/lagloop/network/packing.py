@@ -9,7 +9,7 @@ import numpy as np
 from lagloop.kernels import layers
 from lagloop.kernels.simd import BUNDLE, SINGLE, TILE, Lanes, vector_size
 from lagloop.network.activation import kernel_codes
-from lagloop.network.network import Network
+from lagloop.network.network import Network, derived
 from lagloop.support.checks import Floats
 
 
@@ -99,4 +99,4 @@ def _fill_layer(packed: Pack, layer: int, networks: Sequence[Network]) -> None:
 
 
 def packed_alone(network: Network) -> Pack:
-    return network.derived("pack", lambda: pack([network], SINGLE))
+    return derived(network, "pack", lambda: pack([network], SINGLE))

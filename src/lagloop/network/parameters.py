@@ -5,7 +5,7 @@ import numpy as np
 from lagloop.kernels.layers import weight_derivatives
 from lagloop.kernels.simd import TILE
 from lagloop.network.derivatives import evaluate_fields, first_fields
-from lagloop.network.network import Network, frozen
+from lagloop.network.network import Network, frozen, with_arrays
 from lagloop.network.packing import aligned_zeros
 from lagloop.support.checks import Floats, Integers, finite_array
 
@@ -32,7 +32,7 @@ def with_parameters(network: Network, parameters: Floats) -> Network:
         at += old.size
     skip = None if network.skip is None else arrays.pop()
     weights, biases = (arrays[::2], arrays[1::2]) if network.biases else (arrays, None)
-    return network.with_arrays(weights, biases, skip)
+    return with_arrays(network, weights, biases, skip)
 
 
 def parameter_jacobian(

@@ -7,7 +7,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,18 +68,21 @@ def sweep(
     array([[10, 20],
            [20, 40]])
     """
-    from lagloop.sweeps.store import PENDING, in_memory, writing
+    from lagloop.sweeps.results import FORMAT_VERSION, PENDING, Results
 
     if not callable(measure):
         raise InputError(f"The measure must be a function, not {measure!r}.")
     axes = _axes(grid)
     unit = 1 if batch is None else whole_number(batch, "batch", 1, _LARGEST_TASK)
-    coordinates, settings = {name: _coordinate(values) for name, values in axes.items()}, _settings(measure)
-    with (
-        nullcontext(in_memory({name: len(values) for name, values in axes.items()}, settings))
-        if store is None
-        else writing(Path(store), settings | _identity(measure, batch, axes, coordinates))
-    ) as results:
+    coordinates = {name: _coordinate(values) for name, values in axes.items()}
+    settings = _settings(measure) | {"format_version": FORMAT_VERSION}
+    with ExitStack() as stack:
+        if store is None:
+            results = Results({name: len(values) for name, values in axes.items()}, settings)
+        else:
+            from lagloop.sweeps.store import writing
+
+            results = stack.enter_context(writing(Path(store), settings | _identity(measure, batch, axes, coordinates)))
         missing = results.statuses() == PENDING
         if missing.any():
             workers, pace = Workers(executor), _Pace(unit)
