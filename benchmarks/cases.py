@@ -251,7 +251,7 @@ alone("teach", "N = 61, k teachers", lambda k: [[teacher()] * k])
 # Forecasting
 
 
-@case("fit", "chaotic, 2,000; 6,300; 20,000 values; one core", peer="reservoirpy, tuned")
+@case("fit", "chaotic, 2,000; 6,300; 20,000 values; effort 0.3, one core", peer="reservoirpy, tuned")
 def _(k):
     series = chaotic.flow("Rucklidge", round(2_000 * k**0.5))[0]
 
@@ -259,7 +259,10 @@ def _(k):
         with threadpool_limits(1):
             peers.echo_state(series)
 
-    return lambda: ll.fit(series, threads=1), peer
+    return lambda: ll.fit(series, effort=0.3, threads=1), peer
+
+
+alone("fit", "chaotic, 300k values", lambda k: [chaotic.flow("Rucklidge", 300 * k)[0]])
 
 
 @case("fit", "seasonal, 300k values", baseline="statsmodels AutoReg, told the period, tuned")
@@ -309,7 +312,7 @@ def _(k):
 @case("read_table", "1,300k dated rows", baseline="pandas, told the format")
 def _(k):
     seasonal(1_300 * k).to_csv("series.csv")
-    peer = partial(pd.read_csv, "series.csv", parse_dates=[0], float_precision="round_trip")
+    peer = partial(pd.read_csv, "series.csv", parse_dates=[0])
     return lambda: ll.read_table("series.csv"), peer
 
 

@@ -6,6 +6,7 @@ For `real`, FOLDER may add CSV files of one series each, named like `tide.24.8.c
 import importlib
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import chaotic
@@ -16,6 +17,8 @@ from scipy.signal import lfilter
 from timing import print_header, print_row
 
 import lagloop as ll
+
+QUICK = 0.3  # a low effort, to compare times nearer to equal accuracy
 
 
 def timed(fit, *arguments):
@@ -35,12 +38,14 @@ def track(truth, exponent, noise, train, ahead=1_000, against_peer=False):
     ll.fit(np.sin(0.7 * np.arange(200)) ** 3)  # load the kernels outside the timing
     model, cpu = timed(ll.fit, seen[:train])
     forecasts = [model.forecast(ahead, history=history) for history in histories]
-    valid, stated = (
-        peers.valid_steps(np.array([one.values for one in forecasts]), truths, truth.std()),
-        np.array([one.horizon for one in forecasts]),
-    )
+    valid = peers.valid_steps(np.array([one.values for one in forecasts]), truths, truth.std())
+    stated = np.array([one.horizon for one in forecasts])
+
+    def lyapunov_times(paths):
+        return max(np.median(peers.valid_steps(np.array(paths), truths, truth.std())), 1) * exponent
+
     row = {
-        "valid": max(np.median(valid), 1) * exponent,
+        "valid": lyapunov_times([one.values for one in forecasts]),
         "cpu": cpu,
         "coverage": np.mean(valid >= stated),
         "tightness": np.median(stated / np.maximum(valid, 1)),
@@ -48,8 +53,10 @@ def track(truth, exponent, noise, train, ahead=1_000, against_peer=False):
         "chaotic": model.diagnosis.regime == "chaotic",
     }
     if against_peer:
+        quick, row["quick_cpu"] = timed(partial(ll.fit, effort=QUICK), seen[:train])
+        row["quick_valid"] = lyapunov_times([quick.forecast(ahead, history=history).values for history in histories])
         peer, row["esn_cpu"] = timed(peers.echo_state, seen[:train])
-        row["esn_valid"] = max(np.median(peers.valid_steps(peer(histories, ahead), truths, truth.std())), 1) * exponent
+        row["esn_valid"] = lyapunov_times(peer(histories, ahead))
     return row
 
 
@@ -69,10 +76,9 @@ def chaos(noise):
         lambda system: track(*chaotic.flow(system), noise, 4_000, against_peer=True), "system", list(chaotic.FLOWS)
     )
     show(table)
-    print(
-        f"\nOver the echo-state network: valid time {geometric_mean(table.valid / table.esn_valid):.2f}, "
-        f"CPU time {np.median(table.cpu / table.esn_cpu):.2f}"
-    )
+    for label, prefix in (("By default", ""), (f"With effort={QUICK}", "quick_")):
+        valid, cpu = table[prefix + "valid"] / table.esn_valid, table[prefix + "cpu"] / table.esn_cpu
+        print(f"{label}, over the echo-state network: valid time {geometric_mean(valid):.2f}, CPU {cpu.median():.2f}")
     print(
         f"Horizon coverage {table.coverage.mean():.2f}, tightness {table.tightness.median():.2f}; "
         f"exponent error {table.exponent_error.median():.3f}"

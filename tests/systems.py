@@ -24,6 +24,14 @@ def lorenz(size):
     return solve_ivp(velocity, (0, times[-1]), [1, 1, 20], "DOP853", times, rtol=1e-9, atol=1e-9).y[0]
 
 
+def thomas(size):
+    def velocity(_, point):
+        return np.sin(np.roll(point, -1)) - 0.18 * point
+
+    times = 100 + 0.65 * np.arange(size)
+    return solve_ivp(velocity, (0, times[-1]), [0.1, 0, 0], "DOP853", times, rtol=1e-7).y[0]
+
+
 def phase_shuffled(series, seed=0):
     spectrum = np.fft.rfft(series)
     return np.fft.irfft(np.abs(spectrum) * np.exp(2j * np.pi * np.random.default_rng(seed).random(len(spectrum))))

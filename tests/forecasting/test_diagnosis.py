@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from systems import autoregression, lorenz, noise, phase_shuffled, t
+from systems import autoregression, lorenz, noise, phase_shuffled, t, thomas
 
 import lagloop as ll
 
@@ -33,6 +33,14 @@ def test_linear_noise_and_surrogates_are_stochastic(seed):
 def test_two_independent_cycles():
     found = ll.fit(np.tanh(np.sin(0.3 * t) + 0.7 * np.sin(0.3 * np.sqrt(5) * t)) + 0.02 * noise()).diagnosis
     assert (found.regime, found.dimension) == ("quasiperiodic", 2)
+
+
+def test_a_rule_that_a_small_probe_barely_sees_is_followed():
+    series = thomas(5_000)
+    series += 0.03 * series.std() * noise(size=5_000)
+    model = ll.fit(series)
+    assert model.diagnosis.regime != "stochastic"
+    assert all(network.hidden for network in model.networks)
 
 
 def test_the_exponents_of_a_fitted_henon_map(henon):

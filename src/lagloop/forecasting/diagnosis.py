@@ -16,6 +16,7 @@ from lagloop.learning.learnability import expected_overlap, learnability
 from lagloop.support.checks import Floats
 from lagloop.support.records import Record
 
+CLEAR_ADVANTAGE = 0.5  # nonlinear networks halve the square error of linear windows
 _FEWEST_FOR_A_VERDICT = 30
 
 
@@ -77,7 +78,7 @@ def diagnose(
     # Chaos needs three things: a rule that linear windows miss, errors that grow, and an exponent that explains them.
     if (
         nonlinear
-        and advantage < 0.5
+        and advantage < CLEAR_ADVANTAGE
         and squares[len(squares) // 2 :].mean() > 8 * squares[0]
         and (lines is None or lines.explained < 0.995)
     ):
@@ -103,7 +104,7 @@ def diagnose(
         )
     # Cycles too close for the record to resolve look the same as one that drifts.
     unresolved = share > 0.85 and squares[: round(2 * scales.swing)].mean() < 0.15
-    orderly = advantage < 0.5 or squares[0] < 1e-12 or unresolved
+    orderly = advantage < CLEAR_ADVANTAGE or squares[0] < 1e-12 or unresolved
     return Diagnosis("unknown" if orderly else "stochastic", skill_horizon=skill)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from lagloop.forecasting import linear, strided
 from lagloop.forecasting.compact import Shape, Trainer
 from lagloop.forecasting.deterministic import FEW_ROWS, DeterministicSearch, roughness
+from lagloop.forecasting.diagnosis import CLEAR_ADVANTAGE
 from lagloop.forecasting.members import Member
 from lagloop.forecasting.preparation import Data
 from lagloop.forecasting.request import Request
@@ -54,8 +55,9 @@ class Search:
         blend = self._blend(bent if self.request.hidden else entries)
         # On a very smooth series, linear windows are too precise for a small probe to beat, even where a rule exists.
         unresolved = min(mean_squares(entry.errors)[-1] for entry in straight) > 1e-3
-        smooth = unresolved and len(self.data) > 2 * FEW_ROWS and roughness(self.data) < 1e-3
-        if not bent or (self.advantage > 0.6 and not smooth):
+        long = len(self.data) > 2 * FEW_ROWS  # then a small lead of the probes is no luck
+        smooth = unresolved and long and roughness(self.data) < 1e-3
+        if not bent or (self.advantage > (0.8 if long else 0.6) and not smooth):
             return blend
         if (probe := max(bent, key=lambda entry: tracking(entry.errors))).kind != "compact":
             return blend
@@ -67,7 +69,7 @@ class Search:
         rival = entry_of(deep.folds, rival.fits[-1:], deep.entries[0].errors.shape[1], rival.refit)
         if not self.request.hidden and tracking(deep.entries[0].errors) <= 1.3 * tracking(rival.errors):
             return blend
-        if self.advantage > 0.6:
+        if self.advantage >= CLEAR_ADVANTAGE:
             self.advantage = _advantage(deep.entries, [rival])
         return deep
 
