@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import sys
 import tempfile
+import time
 import tracemalloc
 
 import commands
@@ -19,10 +20,12 @@ def public_functions():
 
 
 def best_seconds(job):
-    """The best of as many runs as fit in half a second, after a first that compiles and loads."""
-    times = []
-    while sum(times[1:]) < 0.5:
-        times.append(seconds(job))
+    """The best of several runs. The first few compile, load and start workers, so quick jobs get at least four."""
+    times = [seconds(job), seconds(job)]
+    if min(times) < 2:
+        end = time.perf_counter() + 0.4
+        while len(times) < 4 or time.perf_counter() < end:
+            times.append(seconds(job))
     return min(times)
 
 

@@ -27,6 +27,14 @@ def test_errors_match_naive_predictions():
     assert ll.one_step_error(student, series[:12]) == pytest.approx(np.abs(misses)[:, 0].mean())
 
 
+def test_prediction_error_averages_over_many_starts():
+    series = np.random.default_rng(0).uniform(-1, 1, 302)
+    expected = [np.abs(0.5**lead * series[:300] - series[lead:][:300]).mean() for lead in (1, 2)]
+    np.testing.assert_allclose(
+        ll.prediction_error(ll.Network([0.5], activation="linear"), series, 2, starts=300), expected
+    )
+
+
 def test_one_step_error_of_a_long_series_matches_naive_predictions():
     random = np.random.default_rng(1)
     student = ll.random_network(37, hidden=20, rng=0).replace(biases=0.2, skip=random.normal(0, 0.1, 37))

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import scipy  # its slow modules load on first use
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
@@ -13,6 +14,8 @@ from lagloop.network.network import Network, as_network
 from lagloop.network.parameters import parameter_gains, parameters_of
 from lagloop.support.checks import Floats, finite_series, whole_number
 from lagloop.support.errors import InputError
+
+_STARTS_AT_ONCE = 128  # bounds the memory, and still fills eight cores
 
 
 def overlap(teacher: Network, student: Network) -> float:
@@ -34,13 +37,11 @@ def overlap(teacher: Network, student: Network) -> float:
     sizes = np.max([(network.lags, *network.hidden, 1) for network in pair], axis=0)
     (wanted, wanted_skip), (found, found_skip) = (_scaled(network, sizes) for network in pair)
     for layer in range(len(found) - 1):
-        from scipy.optimize import linear_sum_assignment  # slow to import, and perceptrons do without
-
         scores = wanted[layer] @ found[layer].T
         if layer == len(found) - 2:
             scores += wanted[-1][:, :-1].T @ found[-1][:, :-1]
         signs = np.where((scores < 0) & is_odd(student.activation[layer]), -1.0, 1.0)
-        rows, order = linear_sum_assignment(signs * scores, maximize=True)
+        rows, order = scipy.optimize.linear_sum_assignment(signs * scores, maximize=True)
         found[layer] = signs[rows, order, None] * found[layer][order]
         found[layer + 1][:, :-1] = signs[rows, order] * found[layer + 1][:, order]
     vectors = (
@@ -96,7 +97,10 @@ def prediction_error(network: Network, series: ArrayLike, steps: int, *, starts:
     lags, steps = as_network(network).lags, whole_number(steps, "steps", 1)
     least = 1 if starts is None else whole_number(starts, "starts", 1)
     stretches = sliding_window_view(finite_series(series, lags + steps + least - 1), lags + steps)[: starts or lags]
-    predictions = run_orbits([network] * len(stretches), stretches[:, :lags], steps).series
-    predictions -= stretches[:, lags:]
-    errors = np.abs(predictions, out=predictions).mean(axis=0)
-    return np.where(np.isnan(errors), np.inf, errors)
+    total = np.zeros(steps)
+    for first in range(0, len(stretches), _STARTS_AT_ONCE):
+        piece = stretches[first : first + _STARTS_AT_ONCE]
+        misses = run_orbits([network] * len(piece), piece[:, :lags], steps).series
+        misses -= piece[:, lags:]
+        total += np.abs(misses, out=misses).sum(axis=0)
+    return np.where(np.isnan(total), np.inf, total / len(stretches))

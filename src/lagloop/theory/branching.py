@@ -1,8 +1,8 @@
 """Following stationary states along a gain."""
 
 import numpy as np
+import scipy  # its slow modules load on first use
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
 
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Mask, finite_array, number
@@ -132,7 +132,7 @@ def _next_onset(
     gain = last.gain
     while (gain := gain * (1 + step) ** exponent) <= until and not np.isnan(value := excess(gain)):
         if value > 0:
-            root = last.gain if low is None else float(brentq(excess, low, gain, xtol=1e-11 * gain))
+            root = last.gain if low is None else float(scipy.optimize.brentq(excess, low, gain, xtol=1e-11 * gain))
             return current, Onset(root, frequency)
         low, step = gain, min(4 * step, 0.1)
     return None

@@ -4,8 +4,8 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy  # its slow modules load on first use
 from numpy.typing import ArrayLike
-from scipy.optimize import bisect
 
 from lagloop.network.builders import fourier_weights
 from lagloop.network.network import Network
@@ -74,6 +74,6 @@ def locking_edges(**settings: Any) -> tuple[float, float]:
 
         if side(0.0) == side(0.95):
             raise InputError("With these settings the regime does not change between D = 0 and 0.95.")
-        return float(bisect(side, 0.0, 0.95, xtol=1e-4))
+        return float(scipy.optimize.bisect(side, 0.0, 0.95, xtol=1e-4))
 
     return edge("two modes"), edge("locked")

@@ -15,10 +15,9 @@ def response(weights: Floats, frequencies: Floats | Complexes) -> Complexes:
     """``sum_j weights[..., j - 1] exp(-2 pi i f j)`` over lags j, for each frequency f."""
     lags = weights.shape[-1]
     # Products of a coarse and a fine table spare most of the exponentials.
-    coarse, fine = (
-        np.exp(-2j * np.pi * np.outer(part, frequencies)) for part in (np.arange(1, lags + 1, 32), np.arange(32))
-    )
-    return np.asarray(weights @ (coarse[:, None] * fine).reshape(32 * len(coarse), len(frequencies))[:lags])
+    coarse = np.exp(-2j * np.pi * np.arange(1, lags + 1, 32)[:, None, None] * frequencies)
+    fine = np.exp(-2j * np.pi * np.arange(32)[:, None] * frequencies)
+    return np.asarray(weights @ (coarse * fine).reshape(32 * len(coarse), len(frequencies))[:lags])
 
 
 def response_slope(weights: Floats, frequencies: Floats) -> Complexes:
@@ -46,7 +45,7 @@ def in_phase(loop: Floats, most: int, skip: Floats | None = None) -> tuple[Float
     """
     weights = np.array([loop, np.zeros_like(loop) if skip is None else skip])
     points = 2 * scipy.fft.next_fast_len(8 * len(loop) + 1024)
-    through, around = scipy.fft.rfft(np.pad(weights, ((0, 0), (1, 0))), points)
+    through, around = scipy.fft.rfft(np.column_stack([np.zeros(2), weights]), points)
     with np.errstate(divide="ignore", invalid="ignore"):
         gains = through / (1 - around)
         # Each crossing lies between two grid points; the two ends are always real.
@@ -58,7 +57,8 @@ def in_phase(loop: Floats, most: int, skip: Floats | None = None) -> tuple[Float
         for _ in range(4):
             through, around, slope, around_slope = response(with_slopes, inner)
             steepness = (slope * (1 - around).conj() - through * around_slope.conj()).imag
-            inner[:] = np.clip(inner - np.nan_to_num((through * (1 - around).conj()).imag / steepness), low, high)
+            inner -= (through * (1 - around).conj()).imag / steepness
+            inner[:] = np.fmin(np.fmax(inner, low), high)
         through, around = response(weights, frequencies)
         values = (through / (1 - around)).real
     order = np.argsort(-values, kind="stable")[:most]
