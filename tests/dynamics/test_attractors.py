@@ -44,6 +44,13 @@ def test_simple_maps(weights, activation, regime, period):
     assert (found.regime, found.period) == (regime, period)
 
 
+def test_a_mode_that_is_slowly_dying_out_adds_no_dimension():
+    modes = {"wavenumbers": [17, 43, 74], "phases": [0.21, -0.13, 0.17], "amplitudes": [1, 0.85, 0.75]}
+    network = ll.build_network({"lags": 200, "layers": [[[1] * 3, [0.6] * 3], [1, 1]], "ratio": 1.04, **modes})
+    assert [len(state.frequencies) for state in ll.theory.solve(network) if state.stable] == [1]
+    assert ll.attractor(network).dimension == 1
+
+
 def test_a_slow_decay_is_unknown_within_a_small_budget():
     assert ll.attractor(ll.Network([1.0]), start=[0.5], budget=10_000).regime == "unknown"
 

@@ -10,7 +10,7 @@ from lagloop.dynamics.cycles import cycle, generates_bits
 from lagloop.dynamics.exponents import Lyapunov, lyapunov
 from lagloop.dynamics.fundamentals import fundamentals_of
 from lagloop.dynamics.generation import Run, generate, one_window
-from lagloop.dynamics.lines import find_lines, taper
+from lagloop.dynamics.lines import Lines, find_lines, taper
 from lagloop.network.network import Network, as_network
 from lagloop.support.checks import Floats, Seed, whole_number
 from lagloop.support.errors import DivergenceError
@@ -185,11 +185,19 @@ def _irregular_motion(series: Floats, found: Lyapunov, signs: _Signs, earlier: _
         return None
     lines = find_lines(series, 15)
     fundamentals = fundamentals_of(lines.frequencies, lines.errors)
+    if not all(_is_sharp(lines, frequency, len(series)) for frequency in fundamentals):
+        return None
     # A linear oscillation has a neutral amplitude as well as a neutral phase.
     linear = len(fundamentals) < signs.neutral and lines.explained > 1 - 1e-12
     if len(fundamentals) == signs.neutral or linear:
         return Motion("quasiperiodic", len(fundamentals), None, fundamentals)
     return None
+
+
+def _is_sharp(lines: Lines, frequency: float, size: int) -> bool:
+    """A mode that is still dying out or growing, too slowly for its exponents to tell, is a smeared or split line."""
+    near = np.abs(lines.frequencies - frequency) * size < 3
+    return bool(np.count_nonzero(near) <= 1 and (lines.errors[near] * size < 0.05).all())
 
 
 def _cycle_motion(series: Floats, period: int) -> Motion:
