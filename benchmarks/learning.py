@@ -92,8 +92,8 @@ def estimate_and_truth(kind, seed):
     if series.std() < 0.15:
         return {}
     series += noise * (kind == "observation noise") * random.standard_normal(size)
-    rule = "gradient" if seed % 4 == 0 and not teacher.hidden else "batch"
-    student = ll.train(ll.random_network(**shape, gains=0.3, rng=random), series, rule=rule, restarts=4).network
+    options = {"rule": "gradient"} if seed % 4 == 0 and not teacher.hidden else {"rule": "batch", "restarts": 4}
+    student = ll.train(ll.random_network(**shape, gains=0.3, rng=random), series, **options).network
     return {"truth": ll.overlap(teacher, student), "estimate": ll.learnability(student, series).overlap}
 
 
