@@ -196,3 +196,24 @@ def test_a_number_limits_the_local_processes():
     assert len(np.unique(found["process"])) == 1
     with pytest.raises(ll.InputError, match="executor"):
         ll.sweep(mixed, GRID, executor=0)
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+@pytest.mark.parametrize("counts", [[0, 1, 2, 0], [2, 0, 0, 1]])
+def test_types_do_not_depend_on_order_or_batching(batch, counts, tmp_path):
+    with ThreadPoolExecutor(1) as one:
+
+        def swept(result, store=None):
+            grid = {"at": range(4)}
+            return ll.sweep(
+                lambda cells: [{"x": result(counts[cell["at"]])} for cell in cells],
+                grid,
+                batch=batch,
+                executor=one,
+                store=store,
+            )
+
+        for store in (None, tmp_path / "store"):
+            assert (swept(lambda count: ["a"] * count, store)["x"] == "a").sum("x_0").values.tolist() == counts
+        with pytest.raises(ll.InputError, match="real in every cell or complex"):
+            swept(lambda count: (count - 1) ** 0.5)

@@ -62,6 +62,8 @@ def _batch(measure: Callable[..., Any], cells: list[dict[str, Any]]) -> list[Any
 def merged_kind(name: str, one: str, other: str) -> str:
     if (one == LABEL) != (other == LABEL):
         raise InputError(f"The result {name!r} must be a number in every cell or a label in every cell.")
+    if (one == "c") != (other == "c"):
+        raise InputError(f"The result {name!r} must be real in every cell or complex in every cell.")
     return max(one, other, key=KINDS.find)
 
 
@@ -90,8 +92,11 @@ def _column(name: str, entries: list[Any]) -> Column:
             )
         if piece.ndim != pieces[0][1].ndim:
             raise InputError(f"The result {name!r} must have the same number of axes in every cell.")
-        kind = merged_kind(name, kind or own, own)
+        if piece.size:  # an empty list has no type of its own
+            kind = merged_kind(name, kind or own, own)
+    kind = kind or "f"
     values = blank(kind, (len(entries), *np.max([piece.shape[1:] for _, piece in pieces], axis=0).astype(int)))
     for rows, piece in pieces:
-        values[(rows, *map(slice, piece.shape[1:]))] = piece
+        if piece.size:
+            values[(rows, *map(slice, piece.shape[1:]))] = piece
     return Column(kind, values)

@@ -76,19 +76,19 @@ class Results:
             if known is None:
                 self.arrays[key] = self.new_array(key, name, "", blank("f", (1,)))
             return
-        if not known:
+        if not known or (column.values.size and 0 in self.arrays[key].shape):  # empty arrays settle no type
             self.arrays[key] = self.new_array(key, name, column.kind, column.values[:1])
-        array, kind = self.arrays[key], merged_kind(name, known or column.kind, column.kind)
-        if len(array.shape) != column.values.ndim or (kind == "c") != (array.dtype.kind == "c"):
-            raise InputError(
-                f"The result {name!r} must have the same number of axes, and be real or complex, in every cell."
-            )
+        array = self.arrays[key]
+        if len(array.shape) != column.values.ndim:
+            raise InputError(f"The result {name!r} must have the same number of axes in every cell.")
+        if not column.values.size:
+            return
+        kind = merged_kind(name, array.attrs["kind"], column.kind)
         if kind != array.attrs["kind"]:
             array.attrs["kind"] = kind
         if (shape := tuple(map(max, array.shape, column.values.shape))) != array.shape:
             array.resize(shape)
-        if column.values.size:
-            array[(cells, *map(slice, column.values.shape[1:]))] = column.values
+        array[(cells, *map(slice, column.values.shape[1:]))] = column.values
 
     def dataset(self, coordinates: dict[str, Any]) -> xarray.Dataset:
         names, statuses = list(coordinates), self.statuses()
