@@ -279,3 +279,35 @@ def test_a_growing_season_goes_on_growing():
     noisy = series + 0.2 * np.random.default_rng(0).standard_normal(264)
     # Repeating last year's swings would miss December by 1.5 in the second year.
     assert np.abs(ll.fit(noisy[:240]).forecast(24).values - series[240:]).max() < 1.0
+
+
+@pytest.mark.parametrize("code", [1e20, -999.9, 99999.9])
+def test_codes_survive_single_precision(code):
+    series = np.sin(0.3 * t[:200])
+    series[[50, 198]] = code
+    assert np.flatnonzero(np.isnan(ll.fit(series.astype("f4")).series.values)).tolist() == [50, 198]
+
+
+@pytest.mark.parametrize("length", [3, 40, 100])
+def test_a_short_last_recording_can_be_continued(length):
+    series = np.sin(2 * np.pi * t / 24) + 0.02 * noise()
+    model = ll.fit([series[: 1_500 - length], series[1_500 - length : 1_500]])
+    np.testing.assert_allclose(model.forecast(2).values, series[1_500:1_502], atol=0.2)
+
+
+def test_an_earlier_recording_does_not_cost_the_long_windows():
+    steps = np.arange(23_000)
+    truth = np.sin(steps / 19.77) + 0.4 * np.sin(steps / 19.1 + 1) + 0.3 * np.sin(steps / 38.09)
+    seen = truth[:20_000] + 0.03 * noise(size=20_000)
+    assert (ll.fit([seen[:12_000], seen[13_000:]]).forecast(3_000).values - truth[20_000:]).std() < 0.03
+
+
+def test_unlike_histories_of_any_length_widen_bands_and_samples():
+    series = 20 + 5 * np.sin(2 * np.pi * t[:1_200] / 24) + 0.3 * noise(size=1_200)
+    model = ll.fit(series)
+    for length in [network.lags + extra for network in model.networks for extra in (0, 2, 5)]:
+        alike, unlike = (model.forecast(24, history=values[-length:]) for values in (series, series + 50))
+        assert (alike.upper - alike.values).max() < 1
+        assert (unlike.horizon, (unlike.upper - unlike.values).min() > 10) == (0, True)
+    assert model.sample(5, history=series + 50).std(axis=0).min() > 10
+    assert model.forecast(24, history=series + 10 * (t[:1_200] >= 1_190)).horizon == 0

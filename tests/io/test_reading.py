@@ -216,3 +216,26 @@ def test_names_above_a_row_of_units_with_spaces(read):
     rows = [f"{at + 1}) {time:%Y/%m/%d} 00:00:00 {value} 0.5\n" for at, (time, value) in enumerate(zip(TIMES, VALUES))]
     text = "Cycle Date Time Level Residual\nNumber yyyy mm dd hh mi ssf f f\n" + "".join(rows)
     assert_is_clean(read(text, column="Level"))
+
+
+@pytest.mark.parametrize("code", [99, 99.9, 999, 32767])
+def test_a_code_that_could_be_a_value_must_be_settled(read, code):
+    values = np.where(np.arange(70) % 7 < 5, code, 20 + np.arange(70) / 10)
+    text = pd.Series(values, pd.date_range("2024", periods=70), name="load").to_csv()
+    with pytest.raises(ll.InputError, match=f"--missing {code}"):
+        read(text)
+    assert read(text, missing="none").tolist() == values.tolist()
+    assert read(text, missing=code).dropna().tolist() == values[values != code].tolist()
+    assert ll.fit(values).series.values.tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("levels", [[0, 3, 8], range(0, 9_000, 100)])
+def test_the_only_negative_value_is_a_code(read, levels):
+    values = np.resize([*levels[:2], -999, *levels[2:]], 200)
+    assert read("\n".join(map(str, values))).isna().tolist() == (values < 0).tolist()
+
+
+def test_ids_are_not_taken_for_codes(tmp_path):
+    ids = [*range(1, 13), 99, 9999]
+    pd.DataFrame({"id": ids, "value": 0.5}).to_csv(tmp_path / "ids.csv", index=False)
+    assert ll.read_table(tmp_path / "ids.csv")["id"].tolist() == ids

@@ -38,7 +38,7 @@ class Reading:
     decimal
         The decimal mark, "." or ",".
     missing
-        A number or text that marks a missing value. Customary codes such as -999 need not be named.
+        A number or text that marks a missing value. Unmistakable codes such as -999 need not be named.
     day_first
         Whether 01/02/2024 is in February.
     timezone
@@ -227,11 +227,17 @@ def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None,
 
 
 def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
+    from lagloop.forecasting.frames import is_called
+    from lagloop.io.reading import gaps_for_codes
     from lagloop.io.writing import csv_text, write_csv
 
     table = ll.read_table(
         file, **{name: value for name, value in asdict(reading).items() if name not in ("time", "resample")}
     )
+    for name in table.columns:
+        is_value = is_called(name, reading.column) if reading.column else not is_called(name, many.id)
+        if is_value:
+            gaps_for_codes(table[name], named=reading.missing is not None)  # stop at a doubtful code
     with connected(many.scheduler) as executor:
         found = ll.forecast_many(
             table, id=many.id, column=reading.column, time=reading.time, executor=executor, **options

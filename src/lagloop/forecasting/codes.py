@@ -6,29 +6,42 @@ import numpy as np
 
 from lagloop.support.checks import Floats
 
-_CODE = re.compile(r"-?(9{2,}(\.9+)?|3276[78]|2147483648|9\.9\d*e\+[23]\d|1e\+[23]\d)|-9{2,}[08]|-8{3,}|65535")
-_FEWEST_LEVELS = 10  # among fewer, a code cannot be told from one more level
+_SURE = re.compile(r"(-9{2,}|9{4,})(\.9+)?|-9{2,}[08]|-8{3,}|-3276[78]|-?(2147483648|9\.9\d*e\+[23]\d|1e\+[23]\d)")
+_DOUBTFUL = re.compile(r"9{2,3}(\.9+)?|32767|65535")  # also percentages, prices and the ends of scales
+_FEWEST_LEVELS = 10  # among fewer, only a very distant code can be told from one more level
 
 
 def without_codes(values: Floats) -> Floats:
     """NaN in place of a customary code that lies far outside all other values."""
     for extreme in (np.fmin, np.fmax):
-        while len(values) and _is_code(code := float(extreme.reduce(values)), values):
+        while len(values) and _stands_apart(code := float(extreme.reduce(values)), values, _SURE):
             values = np.where(values == code, np.nan, values)
     return values
 
 
-def _looks_like_a_code(value: float) -> bool:
-    return _CODE.fullmatch(f"{value:.10g}") is not None
+def doubtful_code(values: Floats) -> float | None:
+    """A largest value that may as well be a code as a measurement."""
+    largest = float(np.fmax.reduce(values, initial=-np.inf))
+    return largest if _stands_apart(largest, values, _DOUBTFUL) else None
 
 
-def _is_code(code: float, values: Floats) -> bool:
-    if not _looks_like_a_code(code):
+def _is_spelled(value: float, *patterns: re.Pattern[str]) -> bool:
+    """Seven digits recognise a code that has been through float32."""
+    return any(pattern.fullmatch(f"{value:.{digits}g}") for pattern in patterns for digits in (7, 10))
+
+
+def _stands_apart(code: float, values: Floats, pattern: re.Pattern[str]) -> bool:
+    if not _is_spelled(code, pattern):
         return False
     others = np.unique(values[np.isfinite(values) & (values != code)])
-    if len(others) < _FEWEST_LEVELS:
-        return False
     # A file may use a second code, which must not hide this one.
-    others = others[int(_looks_like_a_code(others[0])) : len(others) - _looks_like_a_code(others[-1])]
+    if len(others) > 1 and _is_spelled(others[0], _SURE):
+        others = others[1:]
+    if len(others) > 1 and _is_spelled(others[-1], _SURE, _DOUBTFUL):
+        others = others[:-1]
+    if len(others) < 2:
+        return False
     distance, spread = np.abs(others - code).min(), others[-1] - others[0]
-    return bool(distance > spread * (0.2 if code < 0 <= others[0] else 1.0))
+    if code < 0 <= others[0]:  # the only negative value
+        return bool(code < -500 or distance > 0.2 * spread)
+    return bool(distance > spread * (1 if len(others) >= _FEWEST_LEVELS else 100))

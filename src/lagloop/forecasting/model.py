@@ -3,6 +3,7 @@
 import os
 from dataclasses import field
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from lagloop.support.records import Record
 
 MOST_STEPS = 10_000_000
 _RECENT = 20_000  # values of a history that can bear on a forecast
+_FEWEST_TESTED = 3  # values at the end of a history
 _STRANGE = 2.0  # half widths of the band by which most of a forecast must miss to show that a history is different
 
 
@@ -40,6 +42,9 @@ class _Start(NamedTuple):
 class _Widening(NamedTuple):
     factor: float
     largest: float
+
+    def of(self, widths: Floats) -> Floats:
+        return np.maximum(widths, np.minimum(self.factor * widths, self.largest))
 
 
 class Model(Record):
@@ -110,7 +115,7 @@ class Model(Record):
         values, widths, spread = self._run(start, start.unseen + steps, level)
         horizon = self.calibration.horizon(len(values), spread, level, tolerance)
         if history is not None and (widening := self._widening(start)):
-            widths = np.maximum(widths, np.minimum(widening.factor * widths, widening.largest))
+            widths = widening.of(widths)
             horizon = min(horizon, int(np.argmax(np.append(widths, np.inf) > tolerance * self.scale)))
         values, widths = values[start.unseen :], widths[start.unseen :]
         return Forecast(
@@ -121,6 +126,7 @@ class Model(Record):
         """`count` possible futures, as rows.
 
         Each follows one of the networks from a window drawn from its filter, with noise the size of its errors.
+        Where the band would widen for the `history`, each also gets an offset to match.
         """
         steps, count = whole_number(steps, "steps", 1, MOST_STEPS), whole_number(count, "count", 1)
         affordable(steps * count, "The samples")
@@ -129,6 +135,10 @@ class Model(Record):
         for index in np.unique(followed):
             rows = np.flatnonzero(followed == index)
             paths[rows] = start.members[index].samples(start.values, len(rows), start.unseen, steps, random)
+        if history is not None and (widening := self._widening(start)):
+            widths = self._run(start, start.unseen + steps, 0.9)[1][start.unseen :]
+            unexplained = np.sqrt(widening.of(widths) ** 2 - widths**2) / NormalDist().inv_cdf(0.95)
+            paths += random.standard_normal((count, 1)) * unexplained
         return paths
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -151,12 +161,14 @@ class Model(Record):
     def _start(self, values: Floats) -> _Start:
         known, lags = known_part(values), [member.network.lags for member in self.members]
         recent = values[known][-_RECENT - 2 * max(lags) :]
-        usable = [index for index, needed in enumerate(lags) if needed <= len(recent)]
-        if not usable:
+        if len(recent) < min(lags):
             raise InputError(f"The history must have at least {min(lags)} values, but has {len(recent)}.")
-        recent = without_spikes(recent) if self.spikes else recent
-        members, weights = [self.members[index] for index in usable], self.weights[usable]
-        return _Start(recent, len(values) - known.stop, members, weights / weights.sum())
+        return self._usable(without_spikes(recent) if self.spikes else recent, len(values) - known.stop, len(recent))
+
+    def _usable(self, values: Floats, unseen: int, most_lags: int) -> _Start:
+        usable = [index for index, member in enumerate(self.members) if member.network.lags <= most_lags]
+        weights = self.weights[usable]
+        return _Start(values, unseen, [self.members[index] for index in usable], weights / weights.sum())
 
     def _run(self, start: _Start, steps: int, level: float) -> tuple[Floats, Floats, Floats | None]:
         """The forecast, the half widths of its band, and the members' spread if that bears on the horizon."""
@@ -170,15 +182,18 @@ class Model(Record):
 
     def _widening(self, start: _Start) -> _Widening | None:
         """How far a history's own end lies outside the bands, if it is unlike the fitted series, as in other units."""
-        spare = len(start.values) - max(member.network.lags for member in start.members)
-        if (steps := min(max(self.usual_steps, 20), spare)) < 3:
-            return None
-        values, widths, _ = self._run(start._replace(values=start.values[:-steps]), steps, 0.9)
-        misses = np.abs(values - start.values[-steps:])
+        # The shortest history is stretched a little, to leave something to test.
+        shortest = min(member.network.lags for member in start.members)
+        history = np.pad(start.values, (max(shortest + _FEWEST_TESTED - len(start.values), 0), 0), "edge")
+        start = self._usable(history, 0, len(history) - _FEWEST_TESTED)
+        steps = min(max(self.usual_steps, 20), len(history) - max(member.network.lags for member in start.members))
+        values, widths, _ = self._run(start._replace(values=history[:-steps]), steps, 0.9)
+        misses = np.abs(values - history[-steps:])
         ratios = (misses / (widths + 1e-12 * self.scale))[np.isfinite(misses)]
-        if 2 * np.count_nonzero(ratios > _STRANGE) <= len(ratios):
-            return None
-        return _Widening(float(np.quantile(ratios, 0.9)), 2 * float(np.nanmax(misses)))
+        for tested in (ratios, ratios[-10:]):  # the whole stretch is different, or has just become so
+            if 2 * np.count_nonzero(tested > _STRANGE) > len(tested):
+                return _Widening(float(np.quantile(tested, 0.9)), 2 * float(np.nanmax(misses)))
+        return None
 
     def __repr__(self) -> str:
         return (

@@ -39,8 +39,15 @@ class Data:
         return replace(self, values=self.values[kept], bridged=self.bridged[kept], ages=self.ages[kept] // stride)
 
     def latest(self, most: int) -> Floats:
-        """The end of the last recording, with its gaps bridged."""
-        return self.bridged[-min(self.ages[-1] + 1, most) :]
+        """The end of the last recording that is at least half as long as the longest, with its gaps bridged."""
+        starts, lengths = self.recordings()
+        last = np.flatnonzero(2 * lengths >= lengths.max())[-1]
+        return self.bridged[starts[last] :][: lengths[last]][-most:]
+
+    def recordings(self) -> tuple[Integers, Integers]:
+        """Where each starts, and its length."""
+        starts = np.flatnonzero(self.ages == 0)
+        return starts, np.diff(starts, append=len(self))
 
     def standard(self, values: Floats) -> Floats:
         return (values - self.centre) / self.scale

@@ -34,12 +34,13 @@ class Search:
 
     def __init__(self, data: Data, scales: Timescales, request: Request) -> None:
         self.data, self.scales, self.request, self.advantage = data, scales, request, 1.0
-        lengths = np.diff(np.flatnonzero(data.ages == 0), append=len(data))
+        lengths = data.recordings()[1]
         length = int(np.median(np.repeat(lengths, lengths)))  # of the recording that a typical value is in
         # A finely sampled series needs longer windows, which are fitted to every few values.
         needed = -(-length // (6 * _LONGEST_WINDOW))
         self.stride = 1 if request.lags is not None else max(min(int(scales.swing / _PER_SWING), needed, 25), 1)
-        self.reach = int(request.window(min(length // 3, 2 * _LONGEST_WINDOW * self.stride))[-1])
+        # Forecasts continue the last recording, so it must fill every window.
+        self.reach = int(request.window(min(length // 3, lengths[-1], 2 * _LONGEST_WINDOW * self.stride))[-1])
         longest = max(min(length // 8, 400 * self.stride), 3)
         self.steps = int(np.clip(2 * max(scales.swing, scales.season), 8, longest))
         self.folds = Folds(data, (0.55, 0.7, 0.85) if len(data) < 1_000 else (0.6, 0.8), 160, self.reach)
@@ -98,8 +99,8 @@ class Search:
         def stretched(family: Family) -> Family:
             return family if stride == 1 else partial(strided.stretched, family, stride)
 
-        # The remaining families learn from the last recording alone.
-        if self.data.ages[np.subtract([*self.folds.cuts, len(self.data)], 1)].min() <= max(24, self.reach):
+        # The remaining families learn from one recording alone.
+        if min(len(self.data.until(cut).latest(cut)) for cut in self.folds.cuts) <= max(24, self.reach) + 1:
             return
         for lags in self._ladder(stride):
             if lags * stride > _LONGEST_WINDOW:

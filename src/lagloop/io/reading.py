@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lagloop.forecasting.codes import without_codes
+from lagloop.forecasting.codes import doubtful_code, without_codes
 from lagloop.forecasting.frames import choose_columns, find_column
 from lagloop.forecasting.series import LONGEST_SERIES, as_series
 from lagloop.io.cells import Cells
@@ -42,11 +42,22 @@ def read_table(
     for name, dtype in frame.dtypes.items():
         if dtype.kind == "M" and timezone:
             frame[name] = in_zone(frame[name], timezone)
-        elif dtype.kind in "iuf":
-            values = frame[name].to_numpy(float, na_value=np.nan)
-            if np.isnan(kept := without_codes(np.where(values == code, np.nan, values))).any():
-                frame[name] = kept
+        elif dtype.kind in "iuf" and (frame[name] == code).any():
+            frame[name] = frame[name].mask(frame[name] == code)
     return frame
+
+
+def gaps_for_codes(column: Any, named: bool) -> Any:
+    """A column of values with NaN for customary codes. Unless a code was `named`, a doubtful one is an error."""
+    if column.dtype.kind not in "iuf":
+        return column
+    values = without_codes(column.to_numpy(float, na_value=np.nan))
+    if not named and (code := doubtful_code(values)):
+        raise InputError(
+            f"{code:g} lies far outside the other values of {column.name!r}. If it marks a gap, name it with missing "
+            f"(--missing {code:g}); if it is a real value, give --missing none."
+        )
+    return pd.Series(values, column.index, name=column.name)
 
 
 def resampled(series: Any, step: str) -> Any:
@@ -92,7 +103,8 @@ def read_series(
     delimiter, decimal
         The character between columns, and the decimal mark, "." or ",".
     missing
-        A number or text that marks a missing value. Customary codes such as -999 need not be named.
+        A number or text that marks a missing value. Unmistakable codes such as -999 need not be named. One that
+        could be a real value, such as 99, must be named, or ruled out with "none".
     day_first
         Whether 01/02/2024 is in February.
     timezone
@@ -106,7 +118,7 @@ def read_series(
         Oldest first, on regular times, with NaN at gaps.
     """
     frame = read_table(path, column=column, **options)
-    series = choose_columns(frame, column, time)
+    series = gaps_for_codes(choose_columns(frame, column, time), options.get("missing") is not None)
     if series.dtype.kind not in "iufb" and column is not None:
         raise InputError(f"The column {find_column(frame, column)!r} does not hold numbers.")
     regular = as_series(series if resample is None else resampled(series, str(resample)))
