@@ -26,7 +26,7 @@ from lagloop.kernels.layers import (
     backward,
     forward,
 )
-from lagloop.kernels.simd import SINGLE, Lanes, Vector, first_unit, fma, if_above, load, spread, store
+from lagloop.kernels.simd import REGISTER, SINGLE, Lanes, Vector, first_unit, fma, if_above, load, spread, store
 from lagloop.support.checks import Floats
 
 # Rows of `state`, which has a column per student.
@@ -48,33 +48,33 @@ def _own(lanes: Lanes, array: Floats, at: int) -> Vector:
 
 
 @inline
-def _four_windows(history: Floats, at: int, orbits: int) -> tuple[Vector, Vector, Vector, Vector]:
-    a, b = load(SINGLE, history, at), load(SINGLE, history, at + orbits)
-    return a, b, load(SINGLE, history, at + 2 * orbits), load(SINGLE, history, at + 3 * orbits)
+def _four_windows(group: Lanes, history: Floats, at: int, orbits: int) -> tuple[Vector, Vector, Vector, Vector]:
+    a, b = load(group, history, at), load(group, history, at + orbits)
+    return a, b, load(group, history, at + 2 * orbits), load(group, history, at + 3 * orbits)
 
 
 @inline
 def _pass_over(lanes: Lanes, first: Floats, mask: Floats, history: Floats, at: int, block: Floats) -> None:
     """Make the moves along the four windows before the one at `history[at]`, and find the fields of the next four."""
     orbits, width, columns = len(lanes), first.shape[1], block.shape[1]
-    size, group = max(4, orbits), lanes[:4]  # four lanes at a time, which keeps all sums in registers
+    size, group = max(4, orbits), lanes[:REGISTER]
     for unit in range(len(first)):
-        for lane in range(0, orbits, 4):
+        for lane in range(0, orbits, REGISTER):
             node = unit * orbits + lane
             moves = _MOVES * columns + node
             p, q = spread(group, block, moves), spread(group, block, moves + columns)
             r, s = spread(group, block, moves + 2 * columns), spread(group, block, moves + 3 * columns)
             a = b = c = d = simd.filled(p, 0.0)
-            windows = _four_windows(history, at + lane - BLOCK * orbits, orbits)
+            windows = _four_windows(group, history, at + lane - BLOCK * orbits, orbits)
             for lag in range(lane, width, size):
                 if orbits > 1:  # for one orbit, the last vector's later windows are this one's earlier windows
-                    windows = _four_windows(history, at + lag - BLOCK * orbits, orbits)
-                weights = fma(q, windows[1], fma(p, windows[0], load(SINGLE, first, unit * width + lag)))
+                    windows = _four_windows(group, history, at + lag - BLOCK * orbits, orbits)
+                weights = fma(q, windows[1], fma(p, windows[0], load(group, first, unit * width + lag)))
                 weights = fma(s, windows[3], fma(r, windows[2], weights))
                 if orbits == 1 and lag == 0:
                     weights = weights * load(SINGLE, mask, 0)
                 store(first, unit * width + lag, weights)
-                windows = _four_windows(history, at + lag, orbits)
+                windows = _four_windows(group, history, at + lag, orbits)
                 a, b = fma(weights, windows[0], a), fma(weights, windows[1], b)
                 c, d = fma(weights, windows[2], c), fma(weights, windows[3], d)
             for step, total in enumerate((a, b, c, d)):

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = Any
@@ -22,6 +22,8 @@ Lanes: TypeAlias = tuple[int, ...]
 SINGLE: Lanes = (0,)
 BUNDLE: Lanes = (0,) * 16
 TILE = 32  # eight AVX2 registers: enough independent sums to keep the multipliers busy
+# The values in one register. A loop that holds many sums takes a bundle this many orbits at a time.
+REGISTER = 8 if "+avx512f" in codegen.get_host_cpu_features() else 4
 
 _DOUBLE, _INT32, _INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 

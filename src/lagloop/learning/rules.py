@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lagloop.kernels.simd import REGISTER
 from lagloop.learning.batch import FAILED, batch_problem, learn_batch, sensitivity
 from lagloop.learning.measures import cosine, length, one_step_error, overlap
 from lagloop.learning.online import Progress, Schedule, learn_online
@@ -17,7 +18,8 @@ from lagloop.support.errors import InputError
 from lagloop.support.records import Record
 from lagloop.support.threads import map_threads, serial_blas
 
-_MOST_BUNDLED_LAGS = 330  # sixteen longer windows would not stay in cache
+# Sixteen long windows fall out of the nearest cache, which only wide registers make up for.
+_MOST_BUNDLED_LAGS = 4_000 if REGISTER > 4 else 330
 
 
 class Training(Record):
