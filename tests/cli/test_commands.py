@@ -140,3 +140,12 @@ def test_it_works_where_no_cache_can_be_written(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | blocked, capture_output=True, text=True, check=True
     )
     assert done.stdout == f"{tmp_path / 'lagloop/__init__.py'} [2. 4.]\n"
+
+
+def test_a_doubtful_code_among_many_series_must_be_settled(run):
+    steps = np.arange(70)
+    table = {"date": pd.date_range("2020", periods=70), "a": np.sin(steps), "b": np.where(steps % 7, np.cos(steps), 99)}
+    pd.DataFrame(table).to_csv("wide.csv", index=False)
+    assert "--missing 99" in run("forecast wide.csv --wide", status=2).err
+    run("forecast wide.csv --wide --steps 1 --missing 99 --output next.csv")
+    np.testing.assert_allclose(pd.read_csv("next.csv")["forecast"], [np.sin(70), np.cos(70)], atol=0.01)

@@ -228,7 +228,7 @@ def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None,
 
 def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
     from lagloop.forecasting.frames import is_called
-    from lagloop.io.reading import gaps_for_codes
+    from lagloop.io.reading import refuse_doubtful_code
     from lagloop.io.writing import csv_text, write_csv
 
     table = ll.read_table(
@@ -236,8 +236,8 @@ def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None,
     )
     for name in table.columns:
         is_value = is_called(name, reading.column) if reading.column else not is_called(name, many.id)
-        if is_value:
-            gaps_for_codes(table[name], named=reading.missing is not None)  # stop at a doubtful code
+        if is_value and reading.missing is None:
+            refuse_doubtful_code(table[name])
     with connected(many.scheduler) as executor:
         found = ll.forecast_many(
             table, id=many.id, column=reading.column, time=reading.time, executor=executor, **options

@@ -24,11 +24,12 @@ class DeterministicSearch:
     """Clean data call for precision, noisy data for filtering, and a short record for averaging many small networks."""
 
     def __init__(self, data: Data, swing: float, reach: int, probe: Member, request: Request) -> None:
-        self.data, self.swing, self.reach, self.request = data, swing, reach, request
+        self.data, self.swing, self.request = data, swing, request
         # A flow needs a window of about one swing, and enough values to average noise; a map needs only its own lags.
         self.window = max(0.8 * swing, 24) if swing > 5 else max(probe.network.lags, 3)
         self.folds = Folds(data, (0.8,), 24, int(request.window(min(reach, 2.5 * self.window))[-1]))
         self.first = data.until(self.folds.cuts[0])
+        self.reach = min(reach, self.folds.reach, len(self.first) // 4, 400)
         self.steps = int(min(max(20 * swing, 100), 1_000, len(data) - len(self.first)))
         self.rows = len(self.first.rows(probe.network.lags))
         self.few, self.odd = self.rows < FEW_ROWS, _is_odd(data, probe)
@@ -50,9 +51,7 @@ class DeterministicSearch:
         return Choice(self.folds, entries[:count], weights[:count] / weights[:count].sum(), True)
 
     def _shape(self, share: float, inputs: int, *hidden: float, memory: float = 1 / 3) -> Shape:
-        lags = self.request.window(
-            min(max(share * self.window, 2), self.reach, self.folds.reach, len(self.first) // 4, 400)
-        )
+        lags = self.request.window(min(max(share * self.window, 2), self.reach))
         widths = self.request.hidden or tuple(max(round(width), 3) for width in hidden)
         return Shape(lags, inputs, max(memory * lags[-1], 3), widths, self.odd)
 

@@ -22,6 +22,7 @@ from lagloop.support.records import Record
 MOST_STEPS = 10_000_000
 _RECENT = 20_000  # values of a history that can bear on a forecast
 _FEWEST_TESTED = 3  # values at the end of a history
+_TESTED_LEVEL = 0.9  # of the band that they are held against
 _STRANGE = 2.0  # half widths of the band by which most of a forecast must miss to show that a history is different
 
 
@@ -136,8 +137,8 @@ class Model(Record):
             rows = np.flatnonzero(followed == index)
             paths[rows] = start.members[index].samples(start.values, len(rows), start.unseen, steps, random)
         if history is not None and (widening := self._widening(start)):
-            widths = self._run(start, start.unseen + steps, 0.9)[1][start.unseen :]
-            unexplained = np.sqrt(widening.of(widths) ** 2 - widths**2) / NormalDist().inv_cdf(0.95)
+            widths = self._run(start, start.unseen + steps, _TESTED_LEVEL)[1][start.unseen :]
+            unexplained = np.sqrt(widening.of(widths) ** 2 - widths**2) / NormalDist().inv_cdf((1 + _TESTED_LEVEL) / 2)
             paths += random.standard_normal((count, 1)) * unexplained
         return paths
 
@@ -187,7 +188,7 @@ class Model(Record):
         history = np.pad(start.values, (max(shortest + _FEWEST_TESTED - len(start.values), 0), 0), "edge")
         start = self._usable(history, 0, len(history) - _FEWEST_TESTED)
         steps = min(max(self.usual_steps, 20), len(history) - max(member.network.lags for member in start.members))
-        values, widths, _ = self._run(start._replace(values=history[:-steps]), steps, 0.9)
+        values, widths, _ = self._run(start._replace(values=history[:-steps]), steps, _TESTED_LEVEL)
         misses = np.abs(values - history[-steps:])
         ratios = (misses / (widths + 1e-12 * self.scale))[np.isfinite(misses)]
         for tested in (ratios, ratios[-10:]):  # the whole stretch is different, or has just become so

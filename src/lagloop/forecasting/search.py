@@ -100,7 +100,8 @@ class Search:
             return family if stride == 1 else partial(strided.stretched, family, stride)
 
         # The remaining families learn from one recording alone.
-        if min(len(self.data.until(cut).latest(cut)) for cut in self.folds.cuts) <= max(24, self.reach) + 1:
+        stops = (*self.folds.cuts, len(self.data))
+        if min(len(self.data.until(stop).latest(stop)) for stop in stops) <= max(24, self.reach) + 1:
             return
         for lags in self._ladder(stride):
             if lags * stride > _LONGEST_WINDOW:

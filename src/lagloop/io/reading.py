@@ -28,7 +28,10 @@ def read_table(
     timezone: str | None = None,
     sheet: str | None = None,
 ) -> Any:
-    """A file's table as a pandas frame, with numbers and dates parsed. The options are those of `read_series`."""
+    """A file's table as a pandas frame, with numbers and dates parsed. The options are those of `read_series`.
+
+    Codes such as -999 stay numbers unless `missing` names them, since a column may hold ids.
+    """
     decimal = None if decimal is None else choice(decimal, "decimal mark", (".", ","))
     frame = read_source(path, delimiter, decimal, sheet)
     if isinstance(frame, Cells):
@@ -47,21 +50,19 @@ def read_table(
     return frame
 
 
-def gaps_for_codes(column: Any, named: bool) -> Any:
-    """A column of values with NaN for customary codes. Unless a code was `named`, a doubtful one is an error."""
-    if column.dtype.kind not in "iuf":
-        return column
-    values = without_codes(column.to_numpy(float, na_value=np.nan))
-    if not named and (code := doubtful_code(values)):
+def refuse_doubtful_code(column: Any) -> None:
+    """Stop at a value that may as well be a code for a gap."""
+    if column.dtype.kind in "iuf" and (code := doubtful_code(without_codes(column.to_numpy(float, na_value=np.nan)))):
         raise InputError(
             f"{code:g} lies far outside the other values of {column.name!r}. If it marks a gap, name it with missing "
             f"(--missing {code:g}); if it is a real value, give --missing none."
         )
-    return pd.Series(values, column.index, name=column.name)
 
 
 def resampled(series: Any, step: str) -> Any:
-    """The mean of the values in each step. A step with none is a gap."""
+    """The mean of the values in each step, without codes for gaps. A step with none is a gap."""
+    if series.dtype.kind in "iuf":
+        series = pd.Series(without_codes(series.to_numpy(float, na_value=np.nan)), series.index, name=series.name)
     if (isinstance(series.index, pd.TimedeltaIndex) and not step[-1:].isdigit()) or isinstance(
         series.index, pd.DatetimeIndex
     ):
@@ -118,7 +119,9 @@ def read_series(
         Oldest first, on regular times, with NaN at gaps.
     """
     frame = read_table(path, column=column, **options)
-    series = gaps_for_codes(choose_columns(frame, column, time), options.get("missing") is not None)
+    series = choose_columns(frame, column, time)
+    if options.get("missing") is None:
+        refuse_doubtful_code(series)
     if series.dtype.kind not in "iufb" and column is not None:
         raise InputError(f"The column {find_column(frame, column)!r} does not hold numbers.")
     regular = as_series(series if resample is None else resampled(series, str(resample)))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lagloop.kernels import layers
-from lagloop.network.network import Network
+from lagloop.network.network import Network, derived
 from lagloop.network.packing import packed_alone
 from lagloop.support.checks import Floats
 
@@ -38,18 +38,25 @@ def first_fields(network: Network, inputs: Floats) -> Floats:
     return _as_fields(network, inputs @ network.weights[0].T)
 
 
+def _staggered(matrix: Floats) -> Floats:
+    """A column per step and unit, with that unit's weights, oldest lag first, starting one row later each step."""
+    units, lags = matrix.shape
+    staggered = np.zeros((lags + _STAGGER - 1, _STAGGER, units))
+    for step in range(_STAGGER):
+        staggered[step : step + lags, step] = matrix.T[::-1]
+    return staggered.reshape(len(staggered), -1)
+
+
 def fields_along(network: Network, series: Floats) -> Floats:
     """The `first_fields` of every window of a finite series, the last included, without copying out each window.
 
     A stretch a little longer than a window, times staggered copies of the weights, gives several steps at once.
     """
-    (units, lags), steps = network.weights[0].shape, len(series) - network.lags + 1
-    staggered = np.zeros((lags + _STAGGER - 1, _STAGGER, units))
-    for step in range(_STAGGER):
-        staggered[step : step + lags, step] = network.weights[0].T[::-1]
+    staggered = derived(network, "staggered", lambda: _staggered(network.weights[0]))
+    steps = len(series) - network.lags + 1
     stretches = sliding_window_view(np.append(series, np.zeros(-steps % _STAGGER)), len(staggered))[::_STAGGER]
-    sums = np.ascontiguousarray(stretches) @ staggered.reshape(len(staggered), -1)
-    return _as_fields(network, sums.reshape(-1, units)[:steps])
+    sums = np.ascontiguousarray(stretches) @ staggered
+    return _as_fields(network, sums.reshape(-1, len(network.weights[0]))[:steps])
 
 
 def evaluate_fields(network: Network, fields: Floats, *, deltas: bool = True, values: bool = True) -> Evaluation:

@@ -43,6 +43,7 @@ def sweep(
     ----------
     measure
         Returns a dict of numbers, labels or arrays. None is a missing value, and short arrays are padded with NaN.
+        A result is real in every cell, or complex in every cell, or a label in every cell.
     grid
         The values of each argument.
     executor
