@@ -227,9 +227,9 @@ def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None,
 
 
 def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
-    from lagloop.forecasting.frames import is_called
     from lagloop.io.reading import refuse_doubtful_code
     from lagloop.io.writing import csv_text, write_csv
+    from lagloop.series.frames import is_called
 
     table = ll.read_table(
         file, **{name: value for name, value in asdict(reading).items() if name not in ("time", "resample")}

@@ -6,7 +6,7 @@ import numpy as np
 
 from lagloop.forecasting.fitting import fit
 from lagloop.forecasting.results import Backtest
-from lagloop.forecasting.series import as_series, known_part
+from lagloop.series.series import as_series, known_part
 from lagloop.support.checks import affordable, number, whole_number
 from lagloop.support.errors import InputError
 

@@ -13,12 +13,12 @@ from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation import Data, prepare
 from lagloop.forecasting.request import Request
 from lagloop.forecasting.search import Search
-from lagloop.forecasting.series import as_recordings
 from lagloop.forecasting.timescales import Timescales, timescales
 from lagloop.forecasting.uncertainty import Calibration, spread_of
 from lagloop.forecasting.validation import Choice
 from lagloop.forecasting.wording import in_words
 from lagloop.network.builders import hidden_widths
+from lagloop.series.series import as_recordings
 from lagloop.support.checks import Floats, Integers, Seed, generator, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar

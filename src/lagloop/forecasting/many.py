@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from lagloop.forecasting.fitting import fit
-from lagloop.forecasting.frames import as_pandas, find_column, frame_like, with_time_index
 from lagloop.forecasting.model import check_request
+from lagloop.series.frames import as_pandas, find_column, frame_like, with_time_index
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar
 from lagloop.support.records import Record

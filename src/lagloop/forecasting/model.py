@@ -12,9 +12,9 @@ from lagloop.forecasting.diagnosis import Diagnosis
 from lagloop.forecasting.members import Member, combined
 from lagloop.forecasting.preparation import without_spikes
 from lagloop.forecasting.results import Forecast
-from lagloop.forecasting.series import Series, as_series, known_part
 from lagloop.forecasting.uncertainty import Calibration, spread_of
 from lagloop.network.network import Network
+from lagloop.series.series import Series, as_series, known_part
 from lagloop.support.checks import Floats, Seed, affordable, generator, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record

@@ -9,9 +9,9 @@ from scipy.linalg import solve_toeplitz
 
 from lagloop.dynamics.kalman import UNBOUNDED, Filter, Noise
 from lagloop.dynamics.spectra import autocorrelation
-from lagloop.forecasting.series import known_part
 from lagloop.network.derivatives import lagged
 from lagloop.network.network import Network
+from lagloop.series.series import known_part
 from lagloop.support.checks import Floats, Integers
 
 

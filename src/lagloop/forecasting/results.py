@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from lagloop.forecasting.calendars import Calendar
-from lagloop.forecasting.frames import frame_like
-from lagloop.forecasting.series import Series, time_labels
+from lagloop.series.calendars import Calendar
+from lagloop.series.frames import frame_like
+from lagloop.series.series import Series, time_labels
 from lagloop.support.checks import Floats
 from lagloop.support.records import Record
 

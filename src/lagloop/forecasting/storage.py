@@ -5,14 +5,14 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from lagloop.dynamics.kalman import Noise
-from lagloop.forecasting.calendars import Calendar
 from lagloop.forecasting.diagnosis import Diagnosis
 from lagloop.forecasting.members import Member
 from lagloop.forecasting.model import Model
-from lagloop.forecasting.series import Series
 from lagloop.forecasting.uncertainty import Calibration
 from lagloop.network.archive import network_record, read_archive, write_archive
 from lagloop.network.network import Network
+from lagloop.series.calendars import Calendar
+from lagloop.series.series import Series
 
 
 def _fields(record: Any) -> dict[str, Any]:

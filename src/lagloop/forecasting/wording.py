@@ -2,8 +2,8 @@
 
 import math
 
-from lagloop.forecasting.calendars import Calendar
 from lagloop.forecasting.diagnosis import Diagnosis
+from lagloop.series.calendars import Calendar
 
 _MOST_NAMED = 4  # cycles
 

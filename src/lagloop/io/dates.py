@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from lagloop.forecasting.calendars import calendar_of
+from lagloop.series.calendars import calendar_of
 from lagloop.support.errors import InputError
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lagloop.forecasting.codes import doubtful_code, without_codes
-from lagloop.forecasting.frames import choose_columns, find_column
-from lagloop.forecasting.series import LONGEST_SERIES, as_series
 from lagloop.io.cells import Cells
 from lagloop.io.columns import in_zone, with_dates_assembled, with_serials_as_dates, without_row_numbers
 from lagloop.io.sources import read_source
 from lagloop.io.tables import find_table, typed_frame
+from lagloop.series.codes import doubtful_code, without_codes
+from lagloop.series.frames import choose_columns, find_column
+from lagloop.series.series import LONGEST_SERIES, as_series
 from lagloop.support.checks import choice
 from lagloop.support.errors import InputError
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lagloop.forecasting.frames import is_called
 from lagloop.io.cells import Cells
 from lagloop.io.dates import is_clock, is_date, local_offsets, parse_dates
 from lagloop.io.numbers import is_missing, is_number, parse_numbers
+from lagloop.series.frames import is_called
 from lagloop.support.checks import Integers
 from lagloop.support.errors import InputError
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lagloop.forecasting.calendars import Calendar, calendar_of
-from lagloop.forecasting.codes import without_codes
-from lagloop.forecasting.frames import as_pandas, choose_columns
+from lagloop.series.calendars import Calendar, calendar_of
+from lagloop.series.codes import without_codes
+from lagloop.series.frames import as_pandas, choose_columns
 from lagloop.support.checks import Floats, real_array
 from lagloop.support.errors import InputError
 
