@@ -19,14 +19,15 @@ from .dynamics.spectra import Spectrum as Spectrum
 from .dynamics.spectra import frequencies as frequencies
 from .dynamics.spectra import spectrum as spectrum
 from .forecasting.backtesting import backtest as backtest
-from .forecasting.diagnosis import Diagnosis as Diagnosis
+from .forecasting.diagnosis.verdict import Diagnosis as Diagnosis
 from .forecasting.fitting import fit as fit
 from .forecasting.many import Forecasts as Forecasts
 from .forecasting.many import forecast_many as forecast_many
 from .forecasting.model import Model as Model
+from .forecasting.model import load as load
 from .forecasting.results import Backtest as Backtest
+from .forecasting.results import Check as Check
 from .forecasting.results import Forecast as Forecast
-from .forecasting.storage import load as load
 from .io.reading import read_series as read_series
 from .io.reading import read_table as read_table
 from .io.settings import read_network as read_network

@@ -7,8 +7,7 @@ import pytest
 from systems import autoregression, lorenz, noise, t
 
 import lagloop as ll
-from lagloop.forecasting.linear import lagged_products
-from lagloop.kernels.roots import is_stable
+from lagloop.forecasting.candidates.least_squares import lagged_products
 
 NOISY_SINE = np.sin(0.7 * t) + 0.05 * noise()
 
@@ -257,20 +256,13 @@ def test_a_history_in_other_units_gets_a_band_to_match(convert):
     assert (usual.upper - usual.lower).max() < 0.3
 
 
-@pytest.mark.parametrize("fading", [0.0, 3.0])
-def test_lagged_products_match_the_table_of_windows(fading):
+def test_lagged_products_match_the_table_of_windows():
     random = np.random.default_rng(0)
     values, rows = random.standard_normal(200), 9 + np.flatnonzero(random.random(180) < 0.8)
-    table, shares = values[rows[:, None] - np.arange(8)], np.exp(fading * rows / np.ptp(rows))
-    means, sums = lagged_products(values, rows, 7, fading)
-    np.testing.assert_allclose(means, np.average(table, axis=0, weights=shares), atol=1e-13)
-    np.testing.assert_allclose(sums, len(rows) * np.cov(table.T, aweights=shares, bias=True), atol=1e-11)
-
-
-def test_stability_agrees_with_the_roots():
-    random = np.random.default_rng(0)
-    for weights in (random.normal(0, 0.4, random.integers(1, 10)) for _ in range(200)):
-        assert is_stable(weights.copy()) == (np.abs(np.roots([1, *-weights])).max() < 1)
+    table = values[rows[:, None] - np.arange(8)]
+    means, sums = lagged_products(values, rows, 7)
+    np.testing.assert_allclose(means, table.mean(axis=0), atol=1e-13)
+    np.testing.assert_allclose(sums, len(rows) * np.cov(table.T, bias=True), atol=1e-11)
 
 
 def test_a_growing_season_goes_on_growing():

@@ -70,8 +70,8 @@ def test_damage_is_never_read_as_another_model(folder, where, flip, truncate):
 
 def test_a_newer_version_is_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "new", "w") as archive:
-        archive.writestr("lagloop.json", '{"format_version": 2}')
-    with pytest.raises(ll.InputError, match="version 2, from a newer lagloop"):
+        archive.writestr("lagloop.json", '{"format_version": 3}')
+    with pytest.raises(ll.InputError, match="version 3, from a newer lagloop"):
         ll.load(tmp_path / "new")
 
 

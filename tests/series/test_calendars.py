@@ -78,5 +78,5 @@ def test_many_series_long_or_wide_and_one_bad(library):
         assert isinstance(found.forecasts, library)
         assert list(found.diagnoses["status"]) == ["ok", "ok", "failed"]
         assert list(found.forecasts["series"]) == ["a"] * 4 + ["b"] * 4
-        assert list(found.forecasts["forecast"])[:4] == ll.fit(VALUES).forecast(4).values.tolist()
+        assert list(found.forecasts["forecast"])[:4] == ll.fit(wide[["date", "a"]]).forecast(4).values.tolist()
         assert found.forecasts["time"][0] == pd.Timestamp("2024-03-01")

@@ -76,7 +76,8 @@ class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
         steps = np.asarray(fh.to_relative(self.cutoff))
         made = self.model_.forecast(int(steps.max()), history=self.history_.loc[: self.cutoff[0]], level=level)
         return pd.DataFrame(
-            {"value": made.values[steps - 1], "upper": made.upper[steps - 1]}, fh.to_absolute_index(self.cutoff)
+            {"value": made.values[steps - 1], "lower": made.lower[steps - 1], "upper": made.upper[steps - 1]},
+            fh.to_absolute_index(self.cutoff),
         )
 
     def _predict(self, fh: Any, X: Any = None) -> Any:
@@ -86,7 +87,7 @@ class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
         quantiles = []
         for share in alpha:
             band = self._forecast(fh, float(np.clip(abs(2 * share - 1), 1e-9, 1 - 1e-9)))
-            quantiles.append(band["value"] + np.sign(share - 0.5) * (band["upper"] - band["value"]))
+            quantiles.append(band["value" if share == 0.5 else "lower" if share < 0.5 else "upper"])
         return pd.concat(quantiles, axis=1).set_axis(self._get_columns(method="predict_quantiles", alpha=alpha), axis=1)
 
     @classmethod

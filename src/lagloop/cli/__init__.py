@@ -14,17 +14,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     import cyclopts
 
-    from lagloop.cli import forecasting, networks, studies
+    from lagloop.cli import checking, forecasting, networks, studies
 
     app = cyclopts.App(
         name="lagloop",
         help="Sliding-window neural networks: forecast a series, name its motion, and know how far to trust it.",
         help_format="plaintext",
         default_parameter=cyclopts.Parameter(negative=()),
-        result_action="return_none",
+        result_action="return_value",
     )
     commands: list[Any] = [
         forecasting.forecast,
+        checking.check,
         networks.generate,
         networks.analyze,
         networks.learn,
@@ -33,10 +34,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ]
     for order, command in enumerate(commands):
         app.command(command, sort_key=order)
+    status = 0
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
-            app(arguments, exit_on_error=False, print_error=False)
+            status = app(arguments, exit_on_error=False, print_error=False) or 0
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -46,4 +48,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("lagloop: interrupted.")
         return 130
-    return 0
+    return status

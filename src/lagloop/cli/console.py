@@ -82,6 +82,14 @@ def show_json(value: Any) -> None:
     print(json.dumps(plain(value)))
 
 
+def saved_model(path: Path) -> Any:
+    from lagloop.forecasting.model import Model, load
+
+    if not isinstance(saved := load(path), Model):
+        raise InputError(f"{path} holds a network, not a fitted model; run it with lagloop generate.")
+    return saved
+
+
 def begin(inputs: Iterable[str | Path | None], outputs: Iterable[Path | None], picture: Path | None = None) -> None:
     """Refuse outputs that cannot be written or would overwrite an input, before any work is done."""
     taken = [Path(path) for path in inputs if path is not None]

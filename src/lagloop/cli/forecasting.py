@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 import lagloop as ll
-from lagloop.cli.console import begin, say, show, show_json, show_table
+from lagloop.cli.console import begin, saved_model, say, show, show_json, show_table
+from lagloop.cli.reading import Reading
 from lagloop.cli.studies import connected
 from lagloop.support.errors import InputError
 
@@ -18,44 +19,6 @@ if TYPE_CHECKING:
     from lagloop.forecasting.results import Forecast
 
 _SHOWN_ROWS = 24
-
-
-@Parameter(name="*", group=Group("Reading the file", sort_key=1))
-@dataclass(frozen=True)
-class Reading:
-    """How to read the file.
-
-    Attributes
-    ----------
-    column
-        The column of the values.
-    time
-        The column of the times.
-    resample
-        Average irregular values over steps of this size, such as 1h, 1D or MS. Each mean is dated by its step's start.
-    delimiter
-        The character between columns, or "tab" or "space".
-    decimal
-        The decimal mark, "." or ",".
-    missing
-        A number or text that marks a missing value. Unmistakable codes such as -999 need not be named.
-    day_first
-        Whether 01/02/2024 is in February.
-    timezone
-        The zone of the times, such as Europe/Berlin.
-    sheet
-        The sheet of a workbook.
-    """
-
-    column: str | None = None
-    time: str | None = None
-    resample: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    day_first: Annotated[bool | None, Parameter(negative="--no-day-first")] = None
-    timezone: str | None = None
-    sheet: str | None = None
 
 
 @Parameter(name="*", group=Group("Fitting", sort_key=2))
@@ -71,6 +34,12 @@ class Fitting:
         The hidden layers' widths, as in 8 or 6,6; 0 for none.
     effort
         From 0.1 to 10: more takes longer, and tracks chaos further.
+    periods
+        Known cycles, in steps or as lengths, as in 24,168 or 1D,7D; or tide.
+    bounds
+        The possible values, as in 0,100 or 0, for a floor alone; or none.
+    outliers
+        keep takes every value as it is.
     seed
         The random seed.
     """
@@ -78,6 +47,9 @@ class Fitting:
     lags: str = "auto"
     hidden: str = "auto"
     effort: float = 1.0
+    periods: str = "auto"
+    bounds: Annotated[str, Parameter(allow_leading_hyphen=True)] = "auto"
+    outliers: str = "auto"
     seed: int = 0
 
     def options(self) -> dict[str, Any]:
@@ -85,7 +57,25 @@ class Fitting:
             parts = [int(part) if part.strip().lstrip("-").isdecimal() else part for part in text.split(",") if part]
             return parts if "," in text or not parts else parts[0]
 
-        return {"lags": parsed(self.lags), "hidden": parsed(self.hidden), "effort": self.effort, "rng": self.seed}
+        return {
+            "lags": parsed(self.lags),
+            "hidden": parsed(self.hidden),
+            "effort": self.effort,
+            "periods": _numbers(self.periods),
+            "bounds": _numbers(self.bounds),
+            "outliers": self.outliers,
+            "rng": self.seed,
+        }
+
+
+def _numbers(text: str) -> Any:
+    """One or, with commas, several; None for none. Any other word is left for the library to take or refuse."""
+    if "," in text:
+        return [_numbers(part.strip()) for part in text.split(",")]
+    try:
+        return float(text)
+    except ValueError:
+        return None if text in ("", "none") else text
 
 
 @Parameter(name="*", group=Group("Many series", sort_key=3))
@@ -160,7 +150,9 @@ def forecast(
 
     check_request(steps, level, tolerance)
     if model and fitting != Fitting():
-        raise InputError("A saved model is not fitted again, so --lags, --hidden, --effort and --seed do not apply.")
+        raise InputError(
+            "A saved model is not fitted again, so --lags, --hidden and the other fitting options do not apply."
+        )
     if many.id or many.wide:
         if file is None or report or plot or save or model or reading.resample:
             raise InputError(
@@ -174,11 +166,11 @@ def forecast(
     if many != Many():
         raise InputError("--diagnoses and --scheduler are for many series; add --id or --wide.")
     series = None if file is None else ll.read_series(file, **asdict(reading))
-    fitted = ll.fit(series, **fitting.options()) if model is None else ll.load(model)
-    if not isinstance(fitted, ll.Model):
-        raise InputError(f"{model} holds a network, not a fitted model; run it with lagloop generate.")
+    fitted = ll.fit(series, **fitting.options()) if model is None else saved_model(model)
     made = fitted.forecast(steps, history=None if model is None else series, level=level, tolerance=tolerance)
-    say(f"Read {made.history.span}" + (f" Lone outliers treated as gaps: {fitted.spikes}." if fitted.spikes else ""))
+    say(f"Read {made.history.span}")
+    for warning in made.warnings:
+        say(f"Warning: {warning}")
     _write(fitted, made, output, plot, save)
     if report:
         name = Path(file or "-").name  # a report is sent on, so it does not show folders
@@ -194,8 +186,10 @@ def forecast(
         )
     if json:
         lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
-        return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": vars(fitted.diagnosis)})
-    show(textwrap.fill(f"{fitted.diagnosis.summary} {made.summary}", 100) + "\n")
+        said = {"warnings": made.warnings, "outliers": made.outliers, "changes": made.changes}
+        return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": vars(fitted.diagnosis)} | said)
+    whose = "Of the data that the model was fitted to: " if model and file else ""
+    show(textwrap.fill(f"{whose}{fitted.diagnosis.summary} {made.summary}", 100) + "\n")
     rows = made.rows()
     if len(rows) > _SHOWN_ROWS + 1:
         rows = [*rows[: _SHOWN_ROWS - 4], ("...", "", "", ""), *rows[-4:]]

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from lagloop.dynamics.engine import run_chunks
 from lagloop.dynamics.generation import generate, one_window
+from lagloop.network.activation import is_step
 from lagloop.network.network import Network, as_network
 from lagloop.support.checks import Floats, Seed, whole_number
 from lagloop.support.errors import InputError
@@ -35,7 +36,7 @@ class Cycle(Record):
 
 
 def generates_bits(network: Network) -> bool:
-    return network.activation[-1] == "sign" and network.skip is None
+    return is_step(network.activation[-1]) and network.skip is None and network.bounds is None
 
 
 def cycle(network: Network, *, start: ArrayLike | None = None, budget: int = 100_000_000, rng: Seed = 0) -> Cycle:
@@ -57,7 +58,7 @@ def cycle(network: Network, *, start: ArrayLike | None = None, budget: int = 100
     (0, 6)
     """
     if not generates_bits(as_network(network)):
-        raise InputError("Exact cycles need a network whose output activation is sign, with no skip path.")
+        raise InputError("Exact cycles need a network whose output activation is sign, with no skip path or bounds.")
     left = whole_number(budget, "budget", 1)
     first = one_window(start, network.lags, rng)
     first = np.where(first < 0, -1.0, 1.0) if start is None else first

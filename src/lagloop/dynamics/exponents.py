@@ -1,6 +1,7 @@
 """Lyapunov exponents."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +10,9 @@ from lagloop.dynamics.engine import run_chunks
 from lagloop.dynamics.generation import generate, one_window
 from lagloop.kernels.tangents import grow_tangents
 from lagloop.network.derivatives import input_gradients
-from lagloop.network.network import Network, as_network
-from lagloop.network.packing import aligned_zeros
-from lagloop.support.checks import Floats, Seed, affordable, whole_number
+from lagloop.network.network import Network, as_network, is_smooth
+from lagloop.network.packing import aligned_zeros, whole_vectors
+from lagloop.support.checks import Floats, Mask, Seed, affordable, whole_number
 from lagloop.support.errors import DivergenceError
 from lagloop.support.records import Record
 from lagloop.support.threads import checkpoint, serial_blas
@@ -35,6 +36,13 @@ class Lyapunov(Record):
     exponents: Floats
     errors: Floats
     kaplan_yorke: float | None
+
+
+class Piece(NamedTuple):
+    """Consecutive steps of an orbit: the first layer's fields, and where the output was held at a bound."""
+
+    fields: Floats
+    clipped: Mask
 
 
 def lyapunov(
@@ -76,28 +84,31 @@ def lyapunov(
     aligning = min(transient, steps // 5)
     window = generate(network, 0, start=one_window(start, lags, rng), transient=transient - aligning).window
 
-    def fields() -> Iterator[Floats]:
+    def pieces() -> Iterator[Piece]:
         for chunk in run_chunks([network], window[None], aligning + steps, record_fields=True):
             if not (finite := np.isfinite(chunk.values)).all():
                 raise DivergenceError(transient - aligning + chunk.first + int(finite.argmin()) + 1)
-            yield chunk.fields[:, :, 0]
+            yield Piece(chunk.fields[:, :, 0], np.isin(chunk.values[:, 0], network.bounds or ()))
 
-    return exponents_along(network, fields(), count, aligning, steps)
+    return exponents_along(network, pieces(), count, aligning, steps)
 
 
-def exponents_along(network: Network, fields: Iterable[Floats], count: int, aligning: int, steps: int) -> Lyapunov:
-    """The exponents along any orbit, given as pieces of its first-layer fields, ``aligning + steps`` rows in all."""
+def exponents_along(network: Network, pieces: Iterable[Piece], count: int, aligning: int, steps: int) -> Lyapunov:
+    """The exponents along any orbit, given in pieces of ``aligning + steps`` rows in all."""
     tangents = _Tangents(network, count)
     ends = aligning + np.arange(_BLOCKS + 1) * steps // _BLOCKS
     piece_rows = max(16, min(60_000 // network.lags * (1 + count // 16), 100_000_000 // (network.lags * count)))
     growth: list[Floats] = []
     done = 0
     with serial_blas:
-        for rows in fields:
-            while len(rows):
-                piece, rows = np.split(rows, [min(piece_rows, ends[len(growth)] - done)])
-                tangents.advance(input_gradients(network, piece))
-                done += len(piece)
+        for fields, clipped in pieces:
+            while len(fields):
+                rows = min(piece_rows, ends[len(growth)] - done, len(fields))
+                gradients = input_gradients(network, fields[:rows])
+                gradients[clipped[:rows]] = 0.0
+                tangents.advance(gradients)
+                fields, clipped = fields[rows:], clipped[rows:]
+                done += rows
                 if done == ends[len(growth)]:
                     growth.append(tangents.collect())
     blocks = np.array(growth[1:])
@@ -124,17 +135,17 @@ class _Tangents:
     """Tangent vectors, and their growth since it was last collected."""
 
     def __init__(self, network: Network, count: int) -> None:
-        read = network.weights[0].any(axis=0) & ("sign" not in network.activation)
+        read = network.weights[0].any(axis=0) & is_smooth(network)
         read |= network.skip is not None and network.skip != 0
         # Lags beyond the last one that is read are erased. Of the rest, the most strongly contracted direction
         # follows exactly from the determinant, which spares the vectors the widest spread of rates.
         self.lags = int(np.flatnonzero(read).max(initial=-1)) + 1
         self.count, self.carried = count, max(min(count, self.lags - 1), 0)
         affordable(6 * self.lags * self.carried, "The tangent vectors")
-        self.basis = aligned_zeros(self.lags + max(4 * self.lags, 256), -(-self.carried // 4) * 4)
+        self.basis = aligned_zeros(self.lags + max(4 * self.lags, 256), whole_vectors(self.carried))
         self.window = self.basis[: self.lags, : self.carried]
         self.window[:] = np.random.default_rng(0).standard_normal(self.window.shape)
-        self.scratch = (aligned_zeros(self.carried, -(-self.lags // 4) * 4), np.zeros((self.carried, 2)))
+        self.scratch = (aligned_zeros(self.carried, whole_vectors(self.lags)), np.zeros((self.carried, 2)))
         self.sizes = np.zeros(self.carried)
         self.growth, self.volume, self.interval = np.zeros(self.carried), 0.0, 8
 

@@ -144,12 +144,11 @@ def run_orbits(
     transient: int = 0,
     noise: Any = 0.0,
     rng: Seed | list[np.random.Generator] = None,
-    bounds: Floats | None = None,
     fields: bool = False,
     threads: int | None = None,
     progress: bool = False,
 ) -> Run:
-    """`generate` for arguments that are already checked. Divergence is only recorded; outputs are kept in `bounds`.
+    """`generate` for arguments that are already checked. Divergence is only recorded.
 
     `noise` is a standard deviation, or one per orbit; `rng` is a seed, or a list with a Generator per orbit.
     """
@@ -173,7 +172,6 @@ def run_orbits(
             starts[rows],
             transient + steps,
             draw_noise=draw_noise if noisy else None,
-            bounds=bounds,
             record_fields=fields,
         ):
             end = chunk.first + len(chunk.values) - transient

@@ -43,14 +43,15 @@ def backtest(
     affordable(whole_number(origins, "origins", 1) * steps, "The backtest")
     starts = np.unique(np.linspace(split, len(values) - steps, origins).astype(np.int64))
     actual = values[starts[:, None] + np.arange(steps)]
-    ours = fit(values[:split], **options)
+    early = series._replace(values=values[:split])
+    ours = fit(early, **options)
     options["hidden"] = 0
-    straight = fit(values[:split], **options) if any(network.hidden for network in ours.networks) else ours
+    linear = fit(early, **options) if any(network.hidden for network in ours.networks) else ours
     bands = [ours.forecast(steps, history=values[:start], level=level) for start in starts]
     latest = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))
     forecasts = {
         "lagloop": np.array([band.values for band in bands]),
-        "linear": np.array([straight.forecast(steps, history=values[:start]).values for start in starts]),
+        "linear": np.array([linear.forecast(steps, history=values[:start]).values for start in starts]),
         "naive": np.repeat(values[latest[starts - 1], None], steps, axis=1),
     }
     errors = {

@@ -1,25 +1,23 @@
-"""`fit`: from a series to a model."""
+"""`fit`: a series goes through preparation, selection, calibration and diagnosis, and comes out as a model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from lagloop.forecasting.diagnosis import Diagnosis, diagnose
-from lagloop.forecasting.linear import baselines
-from lagloop.forecasting.members import Member, combined
+from lagloop.forecasting.candidates.candidate import Request
+from lagloop.forecasting.diagnosis.verdict import diagnose
+from lagloop.forecasting.diagnosis.wording import in_words
 from lagloop.forecasting.model import Model
-from lagloop.forecasting.preparation import Data, prepare
-from lagloop.forecasting.request import Request
-from lagloop.forecasting.search import Search
-from lagloop.forecasting.timescales import Timescales, timescales
-from lagloop.forecasting.uncertainty import Calibration, spread_of
-from lagloop.forecasting.validation import Choice
-from lagloop.forecasting.wording import in_words
+from lagloop.forecasting.preparation.limits import stated_limits
+from lagloop.forecasting.preparation.periods import periods_of
+from lagloop.forecasting.preparation.stage import prepare
+from lagloop.forecasting.selection.search import Search
+from lagloop.forecasting.uncertainty.calibration import calibrate
 from lagloop.network.builders import hidden_widths
-from lagloop.series.series import as_recordings
-from lagloop.support.checks import Floats, Integers, Seed, generator, number, whole_number
+from lagloop.series.series import as_recordings, known_part
+from lagloop.support.checks import Floats, Seed, choice, generator, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar
 from lagloop.support.threads import serial_blas, using_threads
@@ -36,6 +34,9 @@ def fit(
     lags: int | Sequence[int] | str = "auto",
     hidden: int | Sequence[int] | str = "auto",
     effort: float = 1.0,
+    periods: Any = "auto",
+    bounds: Any = "auto",
+    outliers: str = "auto",
     column: str | None = None,
     time: str | None = None,
     rng: Seed = 0,
@@ -55,6 +56,13 @@ def fit(
         The hidden layer's width, a list of widths, or 0 for perceptrons only.
     effort
         From 0.1 to 10. It scales the networks tried on deterministic series, and so the time.
+    periods
+        Known cycles, which the forecast will keep: in steps, as lengths such as "7D", or "tide" for the astronomical
+        constituents. By default the day, week and year of a dated series are tried, and any that its values show.
+    bounds
+        The possible values, as (low, high) with None for no limit, or None. By default they are read from the data.
+    outliers
+        "keep" takes every value as it is, so that none is set aside and no change of level is looked for.
     column, time
         For a frame, the columns of the values and of the times, where that is not clear.
     rng
@@ -69,90 +77,77 @@ def fit(
     ('periodic', array([0., 1., 3., 2.]))
     """
     recordings = as_recordings(y, column, time)
-    used = None if isinstance(lags, str) and lags == "auto" else _lags(lags)
-    widths = None if isinstance(hidden, str) and hidden == "auto" else hidden_widths(hidden, MOST_HIDDEN)
+    series, parts = recordings[-1], [one.values[known_part(one.values)] for one in recordings]
+    request = Request(
+        lags=None if _is_auto(lags) else _lags(lags),
+        hidden=None if _is_auto(hidden) else hidden_widths(hidden, MOST_HIDDEN),
+        effort=number(effort, "effort", 0.1, 10),
+        seed=int(generator(rng).integers(2**63)),
+    )
+    _check_size(parts, request.lags)
+    known_periods = periods_of(periods, series.calendar, max(map(len, parts)))
+    limits = stated_limits(bounds, np.concatenate(parts))
+    screened = choice(outliers, "setting of outliers,", ("auto", "keep")) == "auto"
+
+    with serial_blas, using_threads(threads), progress_bar("Fitting", 1.0, progress) as advance:
+        prepared = prepare(parts, known_periods, limits, screened)
+        data = prepared.data
+        _check_size([data.values[recording] for recording in data.recordings], request.lags)
+        search = Search(data, prepared.transforms, request, advance)
+        selection = search.run()
+        calibration, errors = calibrate(prepared, selection)
+        diagnosis = diagnose(selection, errors, request.lags[-1] if request.lags else None)
+
+    steps = selection.rounds[0].trial.steps
+    steps = max(steps, 2 * diagnosis.skill_horizon) if diagnosis.regime == "chaotic" else steps
+    reach = min(selection.ensemble.members[0].network.lags, selection.trial.folds.reach, search.reach)
+    rows = int(np.count_nonzero(data.gaps_in_windows(reach)[1] == 0))
     settings = {
-        "lags": "auto" if used is None else used.tolist() if np.iterable(lags) else int(used[-1]),
-        "hidden": "auto" if widths is None else list(widths),
-        "effort": number(effort, "effort", 0.1, 10),
+        "lags": "auto" if request.lags is None else list(request.lags) if np.iterable(lags) else request.lags[-1],
+        "hidden": "auto" if request.hidden is None else list(request.hidden),
+        "effort": request.effort,
         "rng": int(rng) if isinstance(rng, int | np.integer) else None,
     }
-    random = generator(rng)
-    with serial_blas, using_threads(threads), progress_bar("Fitting", 1.0, progress) as advance:
-        data = prepare([recording.values for recording in recordings])
-        _check_size(data, used)
-        scales = timescales(data.standard(data.bridged))
-        if np.nanmax(data.values) == np.nanmin(data.values):
-            found = _constant(data)
-        else:
-            found = _searched(data, scales, Request(used, widths, float(effort), random, advance))
-    reach = found.members[0].network.lags
-    rows, given = len(data.rows(reach)), sum(np.isfinite(recording.values).sum() for recording in recordings)
+    if not _is_auto(periods):
+        settings["periods"] = "tide" if known_periods.lines else list(known_periods.seasons)
+    if limits:
+        settings["bounds"] = [None if np.isinf(end) else end for end in limits[:2]]
+    if not screened:
+        settings["outliers"] = outliers
     return Model(
-        members=tuple(found.members),
-        weights=found.weights,
-        calibration=found.calibration,
-        series=recordings[-1],
-        centre=data.centre,
-        scale=data.scale,
-        diagnosis=replace(found.diagnosis, summary=in_words(found.diagnosis, recordings[-1].calendar, scales.season)),
-        usual_steps=found.usual_steps,
+        ensemble=selection.ensemble,
+        screen=prepared.screen,
+        limits=prepared.limits,
+        calibration=calibration,
+        series=series,
+        events=prepared.events[-1],
+        scale=prepared.scale,
+        diagnosis=replace(diagnosis, summary=in_words(diagnosis, series.calendar, data.scales.season)),
+        usual_steps=min(steps, _MOST_USUAL_STEPS),
         training_rows=rows,
         dropped_windows=int(np.count_nonzero(data.ages >= reach)) - rows,
-        spikes=int(given - np.isfinite(data.values).sum()),
+        spikes=sum(len(events.outliers) for events in prepared.events),
         settings=settings,
     )
 
 
-class _Found(NamedTuple):
-    members: list[Member]
-    weights: Floats
-    calibration: Calibration
-    diagnosis: Diagnosis
-    usual_steps: int
+def _is_auto(setting: Any) -> bool:
+    return isinstance(setting, str) and setting == "auto"
 
 
-def _constant(data: Data) -> _Found:
-    calibration = Calibration(np.zeros((1, 1)), None, len(data), False)
-    return _Found(baselines(data)[:1], np.ones(1), calibration, Diagnosis("constant", dimension=0), usual_steps=10)
-
-
-def _searched(data: Data, scales: Timescales, request: Request) -> _Found:
-    search = Search(data, scales, request)
-    choice = search.run()
-    members = request.run([entry.refit for entry in choice.entries], 0.3 if choice.deterministic else 0.8)
-    calibration = _calibration(choice, search.steps)
-    given_lags = None if request.lags is None else int(request.lags[-1])
-    diagnosis = diagnose(data, scales, members, choice.folds, calibration.errors, search.advantage, given_lags)
-    steps = max(search.steps, 2 * diagnosis.skill_horizon) if diagnosis.regime == "chaotic" else search.steps
-    return _Found(members, choice.weights, calibration, diagnosis, min(steps, _MOST_USUAL_STEPS))
-
-
-def _lags(lags: Any) -> Integers:
+def _lags(lags: Any) -> tuple[int, ...]:
     if isinstance(lags, str) or not np.iterable(lags):
-        return np.arange(1, whole_number(lags, 'lags, if not "auto" or a list,', 1, MOST_FITTED_LAGS) + 1)
-    if not len(listed := np.unique([whole_number(lag, "Each lag", 1, MOST_FITTED_LAGS) for lag in lags])):
+        return tuple(range(1, whole_number(lags, 'lags, if not "auto" or a list,', 1, MOST_FITTED_LAGS) + 1))
+    if not (listed := sorted({whole_number(lag, "Each lag", 1, MOST_FITTED_LAGS) for lag in lags})):
         raise InputError("The list of lags is empty.")
-    return listed
+    return tuple(listed)
 
 
-def _check_size(data: Data, lags: Integers | None) -> None:
-    count = int(np.isfinite(data.values).sum())
-    reach, rows = (1, FEWEST_VALUES - 1) if lags is None else (int(lags[-1]), max(2 * len(lags), FEWEST_VALUES - 2))
-    if count < reach + rows or np.count_nonzero(np.isfinite(data.values) & (data.ages >= reach)) < rows:
+def _check_size(recordings: list[Floats], lags: tuple[int, ...] | None) -> None:
+    reach, rows = (1, FEWEST_VALUES - 1) if lags is None else (lags[-1], max(2 * len(lags), FEWEST_VALUES - 2))
+    count = sum(int(np.isfinite(values).sum()) for values in recordings)
+    if count < reach + rows or sum(int(np.isfinite(values[reach:]).sum()) for values in recordings) < rows:
         raise InputError(
             f"The series is too short: {reach + rows} values in one recording are "
-            f"needed, and it has {min(count, data.ages.max() + 1)}."
+            f"needed, and it has {min(count, max(map(len, recordings)))}."
         )
-
-
-def _calibration(choice: Choice, judged_steps: int) -> Calibration:
-    folds, scale = choice.folds, choice.folds.data.scale
-    held_out = len(folds.data) - folds.cuts[0]
-    steps = min(max(4 * judged_steps, 300), held_out) if not choice.deterministic else min(1_000, held_out)
-    paths = choice.paths(steps)
-    spreads = None
-    if choice.deterministic:
-        spreads = spread_of(paths, combined(paths, choice.weights, True), choice.weights) / scale
-    wanders = any(entry.kind in ("last value", "drift") or entry.kind.endswith("changes") for entry in choice.entries)
-    return Calibration(choice.errors(paths), spreads, held_out, wanders)

@@ -27,7 +27,7 @@ class Forecasts(Record):
         series, time, forecast, lower and upper.
     diagnoses
         A row per series: its status ("ok" or "failed"), regime, horizon, skill_horizon, lyapunov, dimension and
-        learned, and a message with the summary or the error.
+        learned, and a message with the summary and any warnings, or the error.
     """
 
     forecasts: Any
@@ -42,7 +42,7 @@ def _forecast_one(
         forecast = model.forecast(steps, level=level, tolerance=tolerance)
         figures = vars(model.diagnosis) | {"horizon": forecast.horizon}
         row = {"status": "ok", "regime": figures["regime"], **{name: figures[name] for name in _FIGURES}}
-        return forecast.to_frame(), row | {"message": figures["summary"]}
+        return forecast.to_frame(), row | {"message": " ".join([figures["summary"], *forecast.warnings])}
     except Exception as error:
         return None, {"status": "failed", "regime": None, **dict.fromkeys(_FIGURES), "message": str(error)}
 

@@ -8,7 +8,7 @@ import numpy as np
 from lagloop.series.calendars import Calendar
 from lagloop.series.frames import frame_like
 from lagloop.series.series import Series, time_labels
-from lagloop.support.checks import Floats
+from lagloop.support.checks import Floats, Integers
 from lagloop.support.records import Record
 
 
@@ -24,6 +24,11 @@ class Forecast(Record):
         `level`. It is at most the length of the forecast.
     history
         The series that it continues.
+    warnings
+        Sentences that say what was set aside or has changed, and where.
+    outliers, changes
+        The same as positions in the history: of the values that were set aside, and of the first of each new level or
+        of a stretch that the model does not follow.
     """
 
     values: Floats
@@ -33,6 +38,9 @@ class Forecast(Record):
     level: float
     tolerance: float
     history: Series = field(repr=False)
+    warnings: tuple[str, ...] = ()
+    outliers: tuple[int, ...] = field(default=(), repr=False)
+    changes: tuple[int, ...] = field(default=(), repr=False)
 
     @property
     def times(self) -> Any:
@@ -47,6 +55,8 @@ class Forecast(Record):
     def summary(self) -> str:
         """The trust horizon in plain words, in the data's own units."""
         promise = f"within {self.tolerance:g} standard deviations, with {100 * self.level:g}% probability"
+        if not self.horizon and self.warnings:
+            return f"Not even the first step can be promised to stay {promise}; see the warnings."
         if not self.horizon:
             return f"Not even the first step stays {promise}, so go by the band."
         reach = self.calendar.roughly(self.horizon)
@@ -73,7 +83,33 @@ class Forecast(Record):
     def _repr_html_(self) -> str:
         from html import escape
 
-        return f"<p>{escape(self.summary)}</p>{self.to_frame()._repr_html_()}"
+        sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in (self.summary, *self.warnings))
+        return f"{sentences}{self.to_frame()._repr_html_()}"
+
+
+class Check(Record):
+    """Whether values follow a model. `str` gives it in plain words.
+
+    Attributes
+    ----------
+    scores
+        Each value's distance from its one-step forecast, in usual errors. NaN at gaps, and for the first few values.
+    outliers
+        The positions of lone surprises.
+    change
+        The first position from which the series no longer follows the model, or None.
+    summary
+        The same in a few sentences, with the series' own times.
+    """
+
+    scores: Floats
+    outliers: Integers
+    change: int | None
+    summary: str = field(repr=False)
+    series: Series = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.summary
 
 
 class Backtest(Record):

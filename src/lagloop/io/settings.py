@@ -32,7 +32,7 @@ def read_network(path: str | os.PathLike[str]) -> Network:
     if Path(path).suffix.lower() == ".toml" or str(path) == "-":
         description = _read_toml(path)
         return build_network(description.get("network", description))
-    from lagloop.forecasting.storage import load
+    from lagloop.forecasting.model import load
 
     if not isinstance(saved := load(path), Network):
         raise InputError(f"{path} holds a fitted model, not a network; run it with lagloop forecast --model.")

@@ -1,4 +1,4 @@
-"""Every built-in activation: its code, value, slope and traits. A new smooth one is added here alone.
+"""Every built-in activation: its code, value, slope and traits. A new one is added here alone.
 
 Any other code is the address of a user's function of one float.
 """
@@ -21,14 +21,16 @@ class Builtin(NamedTuple):
     code: int
     inverse: Callable[[Floats], Floats] | None  # for monotonic functions
     odd: bool
+    step: bool = False  # it sees only the sign of its field: it has no slope, and rounding would break its ties
+    identity: bool = False
 
 
 BUILTINS = {
     "tanh": Builtin(TANH, np.arctanh, odd=True),
     "sin": Builtin(SIN, None, odd=True),
-    "sign": Builtin(SIGN, None, odd=True),
+    "sign": Builtin(SIGN, None, odd=True, step=True),
     "arctan": Builtin(ARCTAN, np.tan, odd=True),
-    "linear": Builtin(LINEAR, np.positive, odd=True),
+    "linear": Builtin(LINEAR, np.positive, odd=True, identity=True),
 }
 
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits

@@ -15,7 +15,7 @@ import numpy as np
 
 from lagloop.kernels import simd
 from lagloop.kernels.compiler import inline, kernel
-from lagloop.kernels.layers import STRIDE, Packed
+from lagloop.kernels.layout import STRIDE, Packed
 from lagloop.kernels.recurrence import advance
 from lagloop.kernels.simd import SINGLE, Lanes, Vector, fma, load, load_scalar, store
 from lagloop.support.checks import Floats

@@ -7,7 +7,8 @@ import math
 
 from lagloop.kernels import simd
 from lagloop.kernels.compiler import inline, kernel
-from lagloop.kernels.layers import INPUTS, Packed, backward, pull_back, read_window
+from lagloop.kernels.layers import backward, pull_back, read_window
+from lagloop.kernels.layout import INPUTS, Packed
 from lagloop.kernels.simd import SINGLE, TILE, fma, load, load_scalar, load_tile, store
 from lagloop.support.checks import Floats
 
@@ -42,6 +43,7 @@ def run_filter(
     covariance: Floats,
     work: Floats,
     predictions: Floats,
+    expected: Floats,
     variances: Floats,
     trace: Floats,
 ) -> None:
@@ -49,17 +51,16 @@ def run_filter(
 
     `noise` holds the process and observation variances; if the second is zero, gaps are filled and nothing is
     revised. If `trace` (3, steps, width) has room, it gets each step's window, gradient and gain.
+    `expected` gets each innovation's variance, and `variances` the same after any surprise has raised it.
     """
     lags, width = packed[0][0, INPUTS], covariance.shape[1]
     gradient, link = work[0], work[1]
     for now in range(start, stop):
         seen = not math.isnan(observed[now])
-        if seen and noise[1] == 0.0:
-            continue
         output = simd.lane(read_window(SINGLE, packed, nodes, estimates, now), 0)
         predictions[now] = prediction = min(max(output, bounds[0]), bounds[1])
         if noise[1] == 0.0:
-            estimates[now] = prediction
+            estimates[now] = observed[now] if seen else prediction
             continue
         backward(SINGLE, packed, nodes)
         pull_back(SINGLE, packed, nodes, 0, gradient, 0)
@@ -72,6 +73,7 @@ def run_filter(
         for lag in range(lags):
             variance += link[lag] * gradient[lag]
         variance = max(variance, 0.0) + noise[0]
+        expected[now] = variance + noise[1]
         innovation = observed[now] - prediction if seen else 0.0
         variance = max(variance, (innovation / SURPRISE) ** 2 - noise[1])
         variances[now] = variance + noise[1]

@@ -1,35 +1,25 @@
-"""A network's forward and backward pass: the one place where compiled code evaluates or differentiates one.
-
-A packed network is `(layout, weights, biases)`. Each layer's units are cut into panels of one vector, and a panel
-holds one vector of weights per input. Gains are folded into the weights. The first layer's inputs are lags
-1, 2, ...; a skip path is one more of its units, whose field goes straight to the output. `nodes` has a row each
-for the fields, values and deltas (derivatives of the output by the fields) of all units.
-"""
-
-from typing import TypeAlias
+"""A network's forward and backward pass: the one place where compiled code evaluates or differentiates one."""
 
 from lagloop.kernels import simd
 from lagloop.kernels.activations import activate, slope
 from lagloop.kernels.compiler import inline, kernel
+from lagloop.kernels.layout import (
+    CODE,
+    DELTAS,
+    INPUTS,
+    LIVE,
+    NODES_AT,
+    PANEL_SIZE,
+    PANELS,
+    SKIP_AT,
+    SLOPE_CODE,
+    STRIDE,
+    VALUES,
+    WEIGHTS_AT,
+    Packed,
+)
 from lagloop.kernels.simd import SINGLE, Lanes, Vector, fma, load, spread, store
-from lagloop.support.checks import Floats, Integers
-
-Packed: TypeAlias = tuple[Integers, Floats, Floats]
-
-# Columns of `layout`, which has a row per layer. Sizes and offsets count floats.
-INPUTS = 0
-LIVE = 1  # units times orbits, without padding or the skip unit
-PANELS = 2
-STRIDE = 3  # between one input's weights and the next
-PANEL_SIZE = 4
-WEIGHTS_AT = 5
-NODES_AT = 6
-CODE = 7
-SLOPE_CODE = 8
-SKIP_AT = 9  # the skip unit's place among the nodes, or 0
-COLUMNS = 10
-
-FIELDS, VALUES, DELTAS = range(3)
+from lagloop.support.checks import Floats
 
 
 @inline

@@ -11,7 +11,8 @@ the MOVES made since, each as (4 steps, units and orbits).
 from lagloop.kernels import simd
 from lagloop.kernels.activations import activate, slope
 from lagloop.kernels.compiler import inline, kernel
-from lagloop.kernels.layers import (
+from lagloop.kernels.layers import backward, forward
+from lagloop.kernels.layout import (
     CODE,
     DELTAS,
     INPUTS,
@@ -23,8 +24,6 @@ from lagloop.kernels.layers import (
     VALUES,
     WEIGHTS_AT,
     Packed,
-    backward,
-    forward,
 )
 from lagloop.kernels.simd import REGISTER, SINGLE, Lanes, Vector, first_unit, fma, if_above, load, spread, store
 from lagloop.support.checks import Floats

@@ -7,19 +7,8 @@ inside the tile.
 
 from lagloop.kernels import simd
 from lagloop.kernels.compiler import inline, kernel
-from lagloop.kernels.layers import (
-    CODE,
-    FIELDS,
-    INPUTS,
-    LIVE,
-    PANEL_SIZE,
-    PANELS,
-    STRIDE,
-    WEIGHTS_AT,
-    Packed,
-    finish,
-    fire,
-)
+from lagloop.kernels.layers import finish, fire
+from lagloop.kernels.layout import CODE, FIELDS, INPUTS, LIVE, PANEL_SIZE, PANELS, STRIDE, WEIGHTS_AT, Packed
 from lagloop.kernels.simd import TILE, Lanes, Vector, fma, if_above, load, load_scalar, load_tile, spread, store
 from lagloop.support.checks import Floats
 

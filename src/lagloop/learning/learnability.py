@@ -5,7 +5,7 @@ from dataclasses import field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lagloop.dynamics.kalman import UNBOUNDED, Noise, innovation_cost
+from lagloop.dynamics.kalman import Noise, innovation_cost
 from lagloop.learning.batch import (
     FAILED,
     Sensitivity,
@@ -20,7 +20,7 @@ from lagloop.learning.batch import (
 from lagloop.learning.least_squares import Problem, folded
 from lagloop.learning.measures import overlap
 from lagloop.network.derivatives import evaluate_fields, fields_along, lagged, one_step_residuals
-from lagloop.network.network import Network, as_network
+from lagloop.network.network import Network, as_network, is_smooth
 from lagloop.network.parameters import parameter_gains, parameters_of, with_parameters, without_gains
 from lagloop.support.checks import Floats, Seed, finite_series, generator
 from lagloop.support.errors import InputError
@@ -67,7 +67,7 @@ def learnability(network: Network, series: ArrayLike, *, rng: Seed = 0) -> Learn
     >>> round(learnability(teacher, generate(teacher, 1_000).series).overlap, 2)
     1.0
     """
-    if "sign" in as_network(network).activation:
+    if not is_smooth(as_network(network)):
         raise InputError("Learnability needs smooth activations, and sign has no slope.")
     values = finite_series(series, 3 * network.lags + 10)
     problem, folded, random = batch_problem(network, values), without_gains(network), generator(rng)
@@ -152,7 +152,7 @@ def _predictability(residuals: Floats, slopes: Floats, series: Floats, lags: int
 
 def _filtering_gain(fit: Network, series: Floats, variance: float) -> float:
     """Twice the log-likelihood per step that is gained by treating the residuals as mostly observation noise."""
-    costs = [innovation_cost(fit, series, Noise(share * variance, variance), UNBOUNDED) for share in (1e-3, 0.03, 0.3)]
+    costs = [innovation_cost(fit, series, Noise(share * variance, variance)) for share in (1e-3, 0.03, 0.3)]
     return float(np.log(variance) - min(costs))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from lagloop.network.activation import is_identity
 from lagloop.network.derivatives import predict
 from lagloop.network.network import Network
 from lagloop.network.parameters import parameter_jacobian, parameter_layers, parameters_of, with_parameters
@@ -59,7 +60,7 @@ class LevenbergMarquardt:
         self.layers = parameter_layers(network)
         self.decay = np.zeros(len(self.layers)) + decay
         self.anchor = np.zeros(len(self.layers)) + anchor
-        self.projected = network.activation[-1] == "linear"
+        self.projected = is_identity(network.activation[-1])
         self.damped = self.layers < len(network.weights) - self.projected
         self.damping = 0.0
         self.loss = self.squared_error = np.inf

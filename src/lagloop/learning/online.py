@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.kernels import layers, online
+from lagloop.kernels import online
 from lagloop.kernels.online import BLOCK
-from lagloop.kernels.simd import BUNDLE, SINGLE
 from lagloop.network.network import Network
-from lagloop.network.packing import aligned_zeros, pack
+from lagloop.network.packing import aligned_zeros, packed_together, whole_vectors
 from lagloop.support.checks import Floats, Integers
 from lagloop.support.threads import checkpoint
 
@@ -72,14 +71,14 @@ class _Group:
 
     def __init__(self, students: Sequence[Network], series: Sequence[Floats], schedule: Schedule) -> None:
         self.model, self.count, self.series, self.schedule = students[0], len(students), series, schedule
-        self.packed = pack(students, SINGLE if self.count == 1 else BUNDLE)
-        orbits, lags = len(self.packed.lanes), self.model.lags
+        self.packed = packed_together(students)
+        orbits, lags = self.packed.orbits, self.model.lags
         self.rows, self.done = len(series[0]) - lags, 0
-        self.padding = -lags % 4 if orbits == 1 else 0
+        self.padding = whole_vectors(lags) - lags if orbits == 1 else 0
         units = len(self.model.weights[0]) + (self.model.skip is not None)
         first = aligned_zeros(units, (self.padding + lags) * orbits)
         self.by_lag = first.reshape(units, -1, orbits)[:, self.padding :][:, ::-1]
-        self.by_lag[:] = self._by_unit(0)[:units]
+        self.by_lag[:] = self.packed.weights_by_unit(0)[:units]
         self.longest = BLOCK * min(max(5_000_000 // self.packed.arrays[1].size, 1), 8_192 // orbits, self.rows)
         self.history = aligned_zeros(3 * BLOCK + self.padding + lags + self.longest, orbits)
         self.loaded = range(0)
@@ -88,10 +87,6 @@ class _Group:
         self.products = np.zeros((BLOCK, orbits))
         mask, block = (np.arange(4) >= self.padding).astype(float), aligned_zeros(2 * BLOCK, units * orbits)
         self.arrays = (self.packed.lanes, self.packed.arrays, self.packed.new_nodes(), first, mask, block)
-
-    def _by_unit(self, layer: int) -> Floats:
-        weights = self.packed.layer_weights(layer)
-        return weights.transpose(0, 2, 1, 3).reshape(-1, weights.shape[1], weights.shape[3])
 
     def _history_from(self, row: int) -> Floats:
         """The series in the kernel's layout, with the values that precede it as the spare rows."""
@@ -118,12 +113,14 @@ class _Group:
 
     def parameters(self) -> Floats:
         """A row per student, in the order of `parameters_of`."""
-        layout, _, biases = self.packed.arrays
-        orbits, parts = len(self.packed.lanes), []
+        biases = self.packed.arrays[2]
+        orbits, parts = self.packed.orbits, []
         for layer, matrix in enumerate(self.model.weights):
-            parts.append((self._by_unit(layer) if layer else self.by_lag)[: len(matrix)].reshape(-1, orbits))
+            parts.append(
+                (self.packed.weights_by_unit(layer) if layer else self.by_lag)[: len(matrix)].reshape(-1, orbits)
+            )
             if self.model.biases is not None:
-                parts.append(biases[layout[layer, layers.NODES_AT] :][: len(matrix) * orbits].reshape(-1, orbits))
+                parts.append(biases[self.packed.nodes_of(layer, len(matrix))].reshape(-1, orbits))
         if self.model.skip is not None:
             parts.append(self.by_lag[-1])
         return np.concatenate(parts).T[: self.count]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.kernels.simd import REGISTER
 from lagloop.learning.batch import FAILED, batch_problem, learn_batch, sensitivity
 from lagloop.learning.measures import cosine, length, one_step_error, overlap
 from lagloop.learning.online import Progress, Schedule, learn_online
-from lagloop.network.network import Network
-from lagloop.network.packing import bundles_of
+from lagloop.network.activation import is_step
+from lagloop.network.network import Network, is_smooth
+from lagloop.network.packing import HAS_WIDE_REGISTERS, bundles_of
 from lagloop.network.parameters import parameter_gains, parameters_of, with_parameters, without_gains
 from lagloop.support.checks import Floats, Integers, Seed, generator
 from lagloop.support.errors import InputError
@@ -19,7 +19,7 @@ from lagloop.support.records import Record
 from lagloop.support.threads import map_threads, serial_blas
 
 # Sixteen long windows fall out of the nearest cache, which only wide registers make up for.
-_MOST_BUNDLED_LAGS = 4_000 if REGISTER > 4 else 330
+_MOST_BUNDLED_LAGS = 4_000 if HAS_WIDE_REGISTERS else 330
 
 
 class Training(Record):
@@ -61,7 +61,7 @@ class Pair(NamedTuple):
 
 
 def _require_slopes(pairs: list[Pair]) -> None:
-    if any("sign" in pair.student.activation for pair in pairs):
+    if not all(is_smooth(pair.student) for pair in pairs):
         raise InputError('sign has no slope to follow; use rule="perceptron" for a sign perceptron.')
 
 
@@ -76,7 +76,8 @@ def _perceptron(
     pairs: list[Pair], rng: Seed, *, rate: float = 1.0, target: float = 0.0, window: int = 0, passes: int = 10_000
 ) -> list[Training]:
     for student, series, _ in pairs:
-        if student.activation != ("sign",) or student.skip is not None or (np.abs(series[student.lags :]) != 1).any():
+        is_sign_perceptron = is_step(student.activation[0]) and not student.hidden and student.skip is None
+        if not is_sign_perceptron or (np.abs(series[student.lags :]) != 1).any():
             raise InputError("The perceptron rule needs a sign perceptron, and a series of +1 and -1.")
     return _online(pairs, lambda rows: Schedule(rate, target, window or rows, passes, True))
 
@@ -89,7 +90,7 @@ def _online(pairs: list[Pair], schedule: Callable[[int], Schedule]) -> list[Trai
 
     def run(group: list[int]) -> None:
         members = [pairs[index] for index in group]
-        students = [without_gains(one.student) if "sign" in one.student.activation else one.student for one in members]
+        students = [one.student if is_smooth(one.student) else without_gains(one.student) for one in members]
         series, traced = [pair.series for pair in members], members[0].teacher is not None
         found = learn_online(students, series, schedule(len(series[0]) - first.lags), traced)
         results.update(zip(group, map(_online_result, members, found)))

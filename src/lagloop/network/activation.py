@@ -61,3 +61,11 @@ def is_odd(activation: str | Activation) -> bool:
     if isinstance(activation, str):
         return BUILTINS[activation].odd
     return all(math.isclose(activation.function(-x), -activation.function(x)) for x in (0.3, 1.1, 2.9, 7.7))
+
+
+def is_step(activation: str | Activation) -> bool:
+    return isinstance(activation, str) and BUILTINS[activation].step
+
+
+def is_identity(activation: str | Activation) -> bool:
+    return isinstance(activation, str) and BUILTINS[activation].identity

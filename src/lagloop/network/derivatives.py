@@ -62,32 +62,34 @@ def fields_along(network: Network, series: Floats) -> Floats:
 def evaluate_fields(network: Network, fields: Floats, *, deltas: bool = True, values: bool = True) -> Evaluation:
     """Everything that follows from the first layer's fields. The outputs leave out the skip path."""
     packed = packed_alone(network)
-    layout, nodes = packed.arrays[0], packed.new_nodes()
-    width = 4 * layout[0, layers.PANELS]
+    nodes, width = packed.new_nodes(), packed.field_width
     if fields.shape[1] < width:
         fields = np.concatenate([fields, np.zeros((len(fields), width - fields.shape[1]))], axis=1)
     outputs = np.empty(len(fields))
     tables = [np.empty((len(fields) * wanted, nodes.shape[1])) for wanted in (values, deltas)]
     layers.evaluate_rows(packed.arrays, nodes, np.ascontiguousarray(fields), outputs, *tables)
-    spans = [slice(at, at + len(matrix)) for at, matrix in zip(layout[:, layers.NODES_AT], network.weights)]
+    spans = [packed.nodes_of(layer, len(matrix)) for layer, matrix in enumerate(network.weights)]
     return Evaluation(outputs, *([table[:, span] for span in spans] for table in tables))
 
 
 def predict(network: Network, inputs: Floats) -> Floats:
+    """The outputs before any bounds, which is what training fits."""
     outputs = evaluate_fields(network, first_fields(network, inputs), deltas=False, values=False).outputs
     return outputs if network.skip is None else outputs + inputs @ network.skip
 
 
 def one_step_residuals(network: Network, series: Floats) -> Floats:
     """Each value of a finite series after the first window, less its prediction from the window before it."""
-    lags, residuals = network.lags, series[network.lags :].copy()
+    lags, outputs = network.lags, np.empty(len(series) - network.lags)
     piece = _STAGGER * max(_PIECE_VALUES // (lags + _STAGGER * len(network.weights[0])), 16)
-    for first in range(0, len(residuals), piece):
-        values, rows = series[:-1][first : first + piece + lags - 1], residuals[first : first + piece]
-        rows -= evaluate_fields(network, fields_along(network, values), deltas=False, values=False).outputs
+    for first in range(0, len(outputs), piece):
+        values, rows = series[:-1][first : first + piece + lags - 1], outputs[first : first + piece]
+        rows[:] = evaluate_fields(network, fields_along(network, values), deltas=False, values=False).outputs
         if network.skip is not None:
-            rows -= np.convolve(values, network.skip, "valid")
-    return residuals
+            rows += np.convolve(values, network.skip, "valid")
+    if network.bounds is not None:
+        np.clip(outputs, *network.bounds, out=outputs)
+    return np.subtract(series[lags:], outputs, out=outputs)
 
 
 def input_gradients(network: Network, fields: Floats) -> Floats:

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lagloop.network.activation import Activation, as_activation, is_pair
-from lagloop.support.checks import Floats, finite_array
+from lagloop.network.activation import Activation, as_activation, is_pair, is_step
+from lagloop.support.archive import write_archive
+from lagloop.support.checks import Floats, finite_array, real_array
 from lagloop.support.errors import InputError
 
 Derived = TypeVar("Derived")
@@ -34,6 +35,8 @@ class Network:
         One entry per layer: a value per unit, a single value, or None.
     skip
         Weights of a linear function of the window that is added to the output, lag 1 first.
+    bounds
+        The lowest and highest value, to which each output is clipped. Training fits the output before clipping.
 
     Examples
     --------
@@ -46,6 +49,7 @@ class Network:
     activation: tuple[str | Activation, ...]
     biases: tuple[Floats, ...] | None
     skip: Floats | None
+    bounds: tuple[float, float] | None
 
     def __init__(
         self,
@@ -55,6 +59,7 @@ class Network:
         activation: Any = "tanh",
         biases: Any = None,
         skip: ArrayLike | None = None,
+        bounds: ArrayLike | None = None,
     ) -> None:
         matrices = _matrices(weights)
         depth, lags = len(matrices), matrices[0].shape[1]
@@ -67,6 +72,7 @@ class Network:
             activation=_per_layer(each_activation, depth, "activation"),
             biases=None if biases is None else _biases(biases, matrices),
             skip=None if skip is None else _row(skip, lags, "skip", "lag"),
+            bounds=None if bounds is None else _bounds(bounds),
             _derived={},
         )
 
@@ -91,17 +97,17 @@ class Network:
 
     def save(self, path: Any) -> None:
         """Write the network to a file that `lagloop.load` reads."""
-        from lagloop.network.archive import save_network
-
-        save_network(self, path)
+        write_archive(path, "network", saved_form(self))
 
     def arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("weights", "gains", "activation", "biases", "skip")}
+        given = {name: getattr(self, name) for name in ("weights", "gains", "activation", "biases", "skip")}
+        # Sweep stores fingerprint these, so a network without bounds does not list them.
+        return given if self.bounds is None else given | {"bounds": self.bounds}
 
     def _key(self) -> Hashable:
         arrays = (*self.weights, *(self.biases or ()), *(() if self.skip is None else (self.skip,)))
         contents = tuple((array + 0.0).tobytes() for array in arrays)  # adding zero makes -0.0 equal to 0.0
-        return self.architecture, self.gains, self.activation, self.skip is None, contents
+        return self.architecture, self.gains, self.activation, self.skip is None, self.bounds, contents
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self._key() == other._key()
@@ -118,8 +124,18 @@ class Network:
     def __repr__(self) -> str:
         gains = ", ".join(f"{gain:.6g}" for gain in self.gains)
         names = ", ".join(one if isinstance(one, str) else "custom" for one in self.activation)
-        extras = "".join(f", with {name}" for name in ("biases", "skip") if getattr(self, name) is not None)
+        extras = "".join(f", with {name}" for name in ("biases", "skip", "bounds") if getattr(self, name) is not None)
         return f"Network({self.architecture}, gains=({gains}), activation=({names}){extras})"
+
+
+def is_smooth(network: Network) -> bool:
+    return not any(map(is_step, network.activation))
+
+
+def saved_form(network: Network) -> dict[str, Any]:
+    if not all(isinstance(activation, str) for activation in network.activation):
+        raise InputError("A network with your own activation cannot be saved, since the file holds no code.")
+    return network.arguments()
 
 
 def derived(network: Network, key: Hashable, compute: Callable[[], Derived]) -> Derived:
@@ -191,6 +207,13 @@ def _row(given: Any, length: int, name: str, per: str) -> Floats:
     if row.size != length:
         raise InputError(f"{name} must have {length} values, one per {per}, but has {row.size}.")
     return frozen(row)
+
+
+def _bounds(given: Any) -> tuple[float, float]:
+    ends = real_array(given, "bounds")
+    if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] > ends[1]:
+        raise InputError(f"bounds must be two finite numbers, the lowest output and the highest, not {given!r}.")
+    return float(ends[0]), float(ends[1])
 
 
 def _biases(biases: Any, matrices: tuple[Floats, ...]) -> tuple[Floats, ...]:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from lagloop.kernels.layers import weight_derivatives
-from lagloop.kernels.simd import TILE
 from lagloop.network.derivatives import evaluate_fields, first_fields
 from lagloop.network.network import Network, frozen, with_arrays
-from lagloop.network.packing import aligned_zeros
+from lagloop.network.packing import aligned_zeros, whole_tiles
 from lagloop.support.checks import Floats, Integers, finite_array
 
 
@@ -44,7 +43,7 @@ def parameter_jacobian(
     """
     outputs, values, deltas = evaluate_fields(network, first_fields(network, inputs))
     count = int(np.count_nonzero(parameter_layers(network) >= from_layer))
-    jacobian = aligned_zeros(len(inputs), -(-(count + spare) // TILE) * TILE)
+    jacobian = aligned_zeros(len(inputs), whole_tiles(count + spare))
     at = 0
     for layer in range(from_layer, len(network.weights)):
         sources = np.ascontiguousarray(values[layer - 1] if layer else inputs)

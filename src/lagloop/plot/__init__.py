@@ -2,13 +2,14 @@
 
 from lagloop.plot.curves import learning, quartiles
 from lagloop.plot.dynamics import architecture, bifurcation, lyapunov_spectrum, return_map, series, spectrum
-from lagloop.plot.forecasts import backtest, forecast
+from lagloop.plot.forecasts import backtest, check, forecast
 from lagloop.plot.grids import phase_diagram
 
 __all__ = [
     "architecture",
     "backtest",
     "bifurcation",
+    "check",
     "forecast",
     "learning",
     "lyapunov_spectrum",

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
-from lagloop.forecasting.results import Backtest, Forecast
+from lagloop.forecasting.results import Backtest, Check, Forecast
 from lagloop.plot.style import FAINT, INK, color, prepared
 
 
@@ -20,11 +20,14 @@ def forecast(made: Forecast, *, history: int | None = None, ax: Axes | None = No
     """A forecast with its band and trust horizon, after `history` known values: by default three times its length."""
     known, steps = made.history.values, len(made.values)
     shown = min(len(known), max(3 * steps, 40) if history is None else history)
-    times = _drawable(made.calendar.times(len(known) - shown, len(known) + steps))
+    first = len(known) - shown
+    times = _drawable(made.calendar.times(first, len(known) + steps))
     ax = prepared(ax, "", made.history.name)
-    ax.plot(times[:shown], known[len(known) - shown :], color=INK, linewidth=1, label="Observed")
+    outliers, changes = ([at - first for at in positions if at >= first] for positions in (made.outliers, made.changes))
+    kept = np.where(np.isin(np.arange(shown), outliers), np.nan, known[first:])
+    ax.plot(times[:shown], kept, color=INK, linewidth=1, label="Observed")
     # Starting from the last known value joins the two lines, and gives a one-step forecast something to draw.
-    lead = [known[-1]] if shown and np.isfinite(known[-1]) else []
+    lead = [kept[-1]] if shown and np.isfinite(kept[-1]) else []
     future = times[shown - len(lead) :]
     ax.plot(future, np.append(lead, made.values), color=color(0), linewidth=1.6, label="Forecast")
     ax.fill_between(
@@ -40,17 +43,41 @@ def forecast(made: Forecast, *, history: int | None = None, ax: Axes | None = No
         ax.axvline(
             times[shown + made.horizon - 1], color=color(1), linestyle="--", linewidth=1.2, label="Trust horizon"
         )
+    _mark_events(ax, times, known[first:], outliers, changes)
+    return ax
+
+
+def check(seen: Check, *, ax: Axes | None = None) -> Axes:
+    """The values that `Model.check` was given, with its lone surprises and any change."""
+    values = seen.series.values
+    times = _drawable(seen.series.calendar.times(0, len(values)))
+    ax = prepared(ax, "", seen.series.name)
+    ax.plot(
+        times,
+        np.where(np.isin(np.arange(len(values)), seen.outliers), np.nan, values),
+        color=INK,
+        linewidth=1,
+        label="Observed",
+    )
+    _mark_events(ax, times, values, seen.outliers.tolist(), [] if seen.change is None else [seen.change])
+    return ax
+
+
+def _mark_events(ax: Axes, times: Any, values: Any, outliers: list[int], changes: list[int]) -> None:
+    """Also finish the axes. A wild value is drawn at their edge, so that it does not flatten the rest."""
+    if outliers:
+        low, high = ax.get_ylim()
+        ax.plot(
+            times[outliers], np.clip(values[outliers], low, high), "x", color=color(1), clip_on=False, label="Set aside"
+        )
+        ax.set_ylim(low, high)
+    for index, position in enumerate(changes):
+        ax.axvline(times[position], color=color(3), linestyle=":", linewidth=1.6, label=None if index else "Change")
     if times.dtype.kind == "M":
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    ax.legend(
-        frameon=False,
-        ncols=4 if ax.figure.bbox.width > 6 * ax.figure.dpi else 2,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        borderaxespad=0,
-    )
-    return ax
+    columns = 6 if ax.figure.bbox.width > 6 * ax.figure.dpi else 2
+    ax.legend(frameon=False, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
 
 
 def distinct_errors(found: Backtest) -> dict[str, Any]:

@@ -13,15 +13,17 @@ import numpy as np
 from lagloop import plot
 from lagloop.forecasting.backtesting import backtest
 from lagloop.forecasting.model import Model
-from lagloop.forecasting.preparation import bridged
+from lagloop.forecasting.preparation.periods import Periods
+from lagloop.forecasting.preparation.pilot import bridged
+from lagloop.forecasting.preparation.timescales import detrended, timescales
 from lagloop.forecasting.results import Backtest, Forecast
-from lagloop.forecasting.timescales import detrended, timescales
 from lagloop.plot.forecasts import distinct_errors
 from lagloop.plot.style import panels, render
 from lagloop.support.errors import InputError
 from lagloop.support.files import replacing
 
 _MOST_ROWS = 500
+_MOST_VALUES = 20_000  # that the spectrum and the attractor are drawn from
 
 
 def write_report(
@@ -46,11 +48,13 @@ def write_report(
         A command line that repeats the forecast, to show beside the settings.
     """
     made = model.forecast() if forecast is None else forecast
-    values = bridged(made.history.values[-20_000:])
+    kept = made.history.values.copy()
+    kept[list(made.outliers)] = np.nan
+    values = bridged(kept[-_MOST_VALUES:], Periods())
     tested, why_untested = _backtest(model, made)
     exponents = model.diagnosis.exponents
-    swings = detrended(values) if model.calibration.wanders else values  # a trend would smear the picture
-    delay = max(round(timescales(values).swing / 5), 1)
+    swings = detrended(values) if model.calibration.bands.wanders else values  # a trend would smear the picture
+    delay = max(round(timescales(values).period / 5), 1)
     pictures = {
         "forecast": _picture(lambda ax: plot.forecast(made, ax=ax), (9.0, 3.6)),
         "forecast_narrow": _picture(lambda ax: plot.forecast(made, ax=ax)),
@@ -92,7 +96,7 @@ def _backtest(model: Model, made: Forecast) -> tuple[Backtest | None, str]:
     values = made.history.values
     steps = min(len(made.values), max(len(values) // 10, 1))
     try:
-        return backtest(values, steps, level=made.level, **model.settings), ""
+        return backtest(made.history, steps, level=made.level, **model.settings), ""
     except InputError as error:
         return None, str(error)
 

@@ -10,6 +10,21 @@ from lagloop.support.errors import InputError
 
 _JITTER = 0.1  # of a step: rounded or slightly late time stamps still count as regular
 _SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+DAY = 86_400.0
+YEAR = 365.2425 * DAY
+# In seconds, on average: the calendar's own units, and those of pandas periods.
+_LENGTHS = {"nanosecond": 1e-9, "second": 1.0, "day": DAY, "business day": 1.4 * DAY, "month": YEAR / 12, "year": YEAR}
+_PERIODS = {
+    "s": 1.0,
+    "min": 60.0,
+    "h": 3_600.0,
+    "D": DAY,
+    "B": 1.4 * DAY,
+    "W": 7 * DAY,
+    "M": YEAR / 12,
+    "Q": YEAR / 4,
+    "Y": YEAR,
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +42,15 @@ class Calendar:
     clock: int = 0
     detail: str = ""
     zone: str | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        """The mean length of a step, or None if the times have no known unit."""
+        if self.unit == "period":
+            length = _PERIODS.get(self.detail.split("-")[0].lstrip("0123456789"))
+        else:
+            length = _LENGTHS.get(self.detail if self.unit == "number" else self.unit)
+        return None if length is None else length * self.step
 
     def times(self, start: int, stop: int) -> Any:
         """An array of numbers, or a pandas index of dates."""

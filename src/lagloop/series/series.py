@@ -22,11 +22,19 @@ class Series(NamedTuple):
     name: str = ""
     library: str = "pandas"
 
+    def label(self, position: int) -> str:
+        """The time of a value, as text."""
+        return time_labels(self.calendar.times(position, position + 2))[0]
+
+    def follows(self, earlier: "Series") -> bool:
+        """Whether the times, if there are any, go straight on from those of an `earlier` series."""
+        return self.calendar != Calendar() and self.label(0) == earlier.label(len(earlier.values))
+
     @property
     def span(self) -> str:
         """What the series covers, in a sentence."""
         count, gaps = len(self.values), int(np.isnan(self.values).sum())
-        first, last = (time_labels(self.calendar.times(at, at + 2))[0] for at in (0, count - 1))
+        first, last = self.label(0), self.label(count - 1)
         name = f" of {self.name!r}" if self.name else ""
         missing = f"{gaps:,} missing" if gaps else "no gaps"
         return (
@@ -51,6 +59,7 @@ def as_recordings(given: Any, column: str | None = None, time: str | None = None
     """One series, or a list of separate recordings."""
     several = (
         isinstance(given, list | tuple)
+        and not isinstance(given, Series)
         and len(given) > 0
         and all(np.ndim(part) > 0 and len(part) > 1 for part in given[:2])
     )
@@ -58,6 +67,8 @@ def as_recordings(given: Any, column: str | None = None, time: str | None = None
 
 
 def as_series(given: Any, column: str | None = None, time: str | None = None) -> Series:
+    if isinstance(given, Series):
+        return given
     if isinstance(given, list | tuple | range | np.ndarray) or not hasattr(given, "shape"):
         return Series(_checked(given))
     library = type(given).__module__.partition(".")[0]

@@ -14,7 +14,7 @@ _SOURCES = {
     "wavenumbers": ("lags", "wavenumbers", "amplitudes", "phases", "layers"),
     "lags": ("lags", "hidden", "zero_sum", "seed"),
 }
-_COMMON = ("activation", "gains", "ratio", "vary", "biases", "skip")
+_COMMON = ("activation", "gains", "ratio", "vary", "biases", "skip", "bounds")
 KEYS = frozenset(_COMMON).union(*_SOURCES.values())
 
 
@@ -28,8 +28,9 @@ def build_network(description: Mapping[str, Any]) -> Network:
       later weight matrices (by default one output unit that adds up the first layer; ``[]`` for a perceptron);
     - `lags`, with optional `hidden`, `zero_sum` and `seed` (default 0), as for `random_network`.
 
-    `activation`, `gains`, `biases` and `skip` are as for `Network`. `ratio` sets the gains to that multiple of the
-    critical one: all of them, or with ``vary = "first"`` the first layer's, in which case `gains` gives the others.
+    `activation`, `gains`, `biases`, `skip` and `bounds` are as for `Network`. `ratio` sets the gains to that multiple
+    of the critical one: all of them, or with ``vary = "first"`` the first layer's, in which case `gains` gives the
+    others.
 
     Examples
     --------
@@ -67,6 +68,7 @@ def build_network(description: Mapping[str, Any]) -> Network:
         activation=given("activation", "tanh"),
         biases=given("biases"),
         skip=given("skip"),
+        bounds=given("bounds"),
     )
     if "ratio" not in description:
         if "vary" in description:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lagloop.network.derivatives import evaluate_fields
-from lagloop.network.network import Network, as_network
+from lagloop.network.network import Network, as_network, is_smooth
 from lagloop.support.checks import Floats, choice, number
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record
@@ -38,11 +38,13 @@ def first_layer(network: Network) -> Floats:
 
 def linear_loop(network: Network) -> Floats:
     """The weights, by lag, of the network linearised at rest, without any skip path."""
-    if "sign" in network.activation:
+    if not is_smooth(network):
         raise InputError("The theory needs smooth activations, and sign has no slope at zero.")
     outputs, values, deltas = evaluate_fields(network, np.zeros((1, len(network.weights[0]))))
     if any(array.any() for array in (outputs, *values, *(network.biases or ()))):
         raise InputError("The theory needs a network that rests at zero: no biases, and activations with f(0) = 0.")
+    if network.bounds is not None and not network.bounds[0] < 0 < network.bounds[1]:
+        raise InputError("The theory needs a network that rests at zero, but its bounds leave no room around zero.")
     return np.asarray(deltas[0][0] @ first_layer(network))
 
 

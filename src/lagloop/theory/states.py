@@ -107,7 +107,7 @@ def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[
     Raises
     ------
     InputError
-        For biases, a skip path, activations that are not smooth and odd, or more than eight running modes.
+        For biases, a skip path, bounds, activations that are not smooth and odd, or more than eight running modes.
 
     Examples
     --------
@@ -138,8 +138,8 @@ def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[
 
 
 def check_solvable(network: Network) -> None:
-    if as_network(network).skip is not None:
-        raise InputError("Stationary states are not solved for networks with a skip path.")
+    if as_network(network).skip is not None or network.bounds is not None:
+        raise InputError("Stationary states are not solved for networks with a skip path or bounds.")
     linear_loop(network)
     if not all(map(is_odd, network.activation)):
         raise InputError("Stationary states are solved only for odd activations, with f(-x) = -f(x).")

@@ -1,0 +1,1 @@
+"""The second stage: what can be fitted. One file per family; `families` lists them."""

@@ -1,0 +1,84 @@
+"""What a candidate is, and what a family is told when it proposes some."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.preparation.data import Data
+from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
+from lagloop.support.checks import Integers
+
+
+class Traits(NamedTuple):
+    """All that the later stages know of a candidate."""
+
+    linear: bool = True
+    follows_level: bool = False  # so its errors have no ceiling
+    baseline: bool = False  # it has nothing to learn, so it stands alone if it is about as good as any
+    keeps_cycles: bool = False  # it carries known periods on without fading
+    lags: int = 0  # of its window, if that makes it slow to judge or tells it from its kin
+
+
+@dataclass(frozen=True)
+class Candidate(ABC):
+    """A way to fit a network. It is a value: the same data and `earlier` fit always give the same member.
+
+    A `head_start`, in loss, says what is known of it beforehand.
+    """
+
+    transform: Transform = field(default=IDENTITY, kw_only=True)
+    head_start: float = field(default=0.0, kw_only=True)
+
+    @property
+    @abstractmethod
+    def traits(self) -> Traits: ...
+
+    @abstractmethod
+    def fit(self, data: Data, earlier: Member | None) -> Member:
+        """`data` have been through the `transform`. `earlier` is this candidate's fit to their first part, if any."""
+
+    @property
+    def kind(self) -> Hashable:
+        """What it shares with candidates that differ only in size or in detail, and so would add little to a blend."""
+        return type(self), self.traits.follows_level
+
+    def neighbours(self) -> tuple["Candidate", ...]:
+        """Variants that are cheap to fit once this one has been. The search moves on to one that does better."""
+        return ()
+
+
+class Request(NamedTuple):
+    """What the caller asked for. `lags` and `hidden` are None where they are left to the search."""
+
+    lags: tuple[int, ...] | None
+    hidden: tuple[int, ...] | None
+    effort: float
+    seed: int
+
+    def window(self, length: float) -> tuple[int, ...]:
+        """The lags of a window of about this length, unless the caller fixed them."""
+        return self.lags or tuple(range(1, max(round(length), 1) + 1))
+
+
+class Plan(NamedTuple):
+    """`data` are the first fold's. No window may be longer than `reach`, unless it can be filled backwards.
+
+    A finely sampled series needs longer windows, which are fitted to every `stride`-th value. `probe` is the best
+    nonlinear fit so far, if there is one. `length` is that of the whole series.
+    """
+
+    data: Data
+    request: Request
+    reach: int
+    length: int
+    stride: int = 1
+    probe: Member | None = None
+
+
+def columns_of(lags: tuple[int, ...]) -> Integers:
+    """Where these lags lie in a window that runs newest first."""
+    return np.array(lags) - 1

@@ -1,0 +1,24 @@
+"""Every family of candidates. A family is a function that proposes some for a plan."""
+
+from collections.abc import Callable, Iterator
+
+from lagloop.forecasting.candidates import baselines, compact, least_squares, perceptrons, smoothing, steady, wide
+from lagloop.forecasting.candidates.candidate import Candidate, Plan
+
+Family = Callable[[Plan], Iterator[Candidate]]
+
+# Tried on every series. Among candidates that do equally well, the earlier is preferred.
+FIRST_ROUND: tuple[Family, ...] = (
+    baselines.propose,
+    smoothing.propose,
+    least_squares.propose,
+    steady.propose,
+    perceptrons.propose,
+    compact.propose_probes,
+)
+
+# Tried once a probe has found signs of a rule.
+SECOND_ROUND: tuple[Family, ...] = (
+    compact.propose,
+    wide.propose,
+)

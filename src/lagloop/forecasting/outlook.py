@@ -1,0 +1,80 @@
+"""From a state to the distribution of what follows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.preparation.limits import Limits
+from lagloop.forecasting.preparation.screening import Screen
+from lagloop.forecasting.selection.losses import mean_squares, rising
+from lagloop.forecasting.state import State
+from lagloop.forecasting.uncertainty.bands import Bands, Distribution
+from lagloop.support.checks import Floats
+
+_DOUBT_STEPS = 24  # over which the cost of gaps is averaged
+_RETEST_ORIGINS, _RETEST_STEPS = 24, 200
+_FEW_RETESTS = 1.25  # allows for how few independent errors a changed stretch holds
+_MOST_MISS = 2.0  # times the largest error since a change: errors at untested leads are not taken to grow beyond it
+
+
+class Outlook(NamedTuple):
+    """The forecasts of an `ensemble` from a `state`, whose last `unseen` values are gaps or were set aside."""
+
+    ensemble: Ensemble
+    screen: Screen
+    bands: Bands
+    limits: Limits
+    state: State
+    unseen: int
+
+    @property
+    def known(self) -> Floats:
+        return self.state.values[: np.flatnonzero(np.isfinite(self.state.values))[-1] + 1]
+
+    @property
+    def has_changed(self) -> bool:
+        return self.state.change is not None and self.state.change.ongoing
+
+    def distribution(self, steps: int) -> tuple[Distribution, Floats]:
+        """With the members' spread. Both begin with the `unseen` steps."""
+        known, ensemble = self.known, self.ensemble
+        paths = ensemble.paths(known, np.array([len(known)]), self.unseen + steps)[:, 0]
+        values = ensemble.combined(paths)
+        sizes = self.bands.sizes_for(values)
+        if self.has_changed:
+            sizes = np.maximum(sizes, self._sizes_since_change(sizes))
+        doubt = ensemble.weights @ [member.doubt(known, _DOUBT_STEPS) for member in ensemble.members]
+        sizes = sizes * np.sqrt(doubt) * (1.0 if self.has_changed else self._roughness())
+        values = self.limits.clip(self.screen.moved(values, self.state.offsets[-1:]))
+        return Distribution(self.bands, values, sizes, self.limits), ensemble.spread(paths)
+
+    def samples(self, steps: int, count: int, random: np.random.Generator) -> Floats:
+        """The networks give each path its course in time, and the bands give each step its distribution."""
+        members, paths = self.ensemble.members, np.empty((count, self.unseen + steps))
+        followed = random.choice(len(members), count, p=self.ensemble.weights)
+        for index in np.unique(followed):
+            rows = np.flatnonzero(followed == index)
+            paths[rows] = members[index].samples(self.known, len(rows), self.unseen + steps, random)
+        return self.distribution(steps)[0].matched(paths, random)[:, self.unseen :]
+
+    def _roughness(self) -> float:
+        state, scatter = self.state, self.bands.scatter
+        predictions = self.limits._replace(rising=False, low=-np.inf if self.limits.rising else self.limits.low).clip(
+            state.predictions
+        )
+        return float(scatter.by_recent(scatter.misses(state.values, predictions) / np.sqrt(state.variances))[-1])
+
+    def _sizes_since_change(self, usual: Floats) -> Floats:
+        """The errors of forecasts made within the changed stretch, or across its start if it is short."""
+        assert self.state.change is not None
+        known, forward = self.known, self.bands.scatter.transform.forward
+        first = min(max(self.state.change.position, self.ensemble.shortest_history), len(known) - 1)
+        origins = np.unique(np.linspace(first, len(known) - 1, _RETEST_ORIGINS).astype(int))
+        steps = min(len(usual), len(known) - first, _RETEST_STEPS)
+        truth = np.append(known, np.full(steps, np.nan))[origins[:, None] + np.arange(steps)]
+        misses = forward(truth) - forward(self.ensemble.combined(self.ensemble.paths(known, origins, steps)))
+        measured = _FEW_RETESTS * np.sqrt(rising(mean_squares(misses)))
+        ceiling = max(_MOST_MISS * np.nanmax(np.abs(misses)), measured[-1])
+        later = measured[-1] * usual[len(measured) :] / (usual[len(measured) - 1] + 1e-300)
+        return np.append(measured, np.clip(later, measured[-1], ceiling))

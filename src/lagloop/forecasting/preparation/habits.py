@@ -1,0 +1,119 @@
+"""Fitting a screen to a series: the scale on which its noise is even, and which surprises are just its habits."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from lagloop.dynamics.autoregression import ExactFilter
+from lagloop.forecasting.preparation.periods import Periods
+from lagloop.forecasting.preparation.pilot import FEWEST_FOR_A_PILOT, best_stretch, fit_pilot, innovations, robust_size
+from lagloop.forecasting.preparation.screening import Events, Screen
+from lagloop.forecasting.preparation.transforms import IDENTITY, Transform, log_slopes, possible_transforms
+from lagloop.support.checks import Floats, Integers
+
+P = lambda k, d: float(os.environ.get(k, d))
+
+_NEGLIGIBLE = 0.02  # of the series' own size: so small a surprise is not worth setting aside
+_CLEAR_GAIN = P("TG", 2.0)  # in log-likelihood, for leaving the data's own units
+_DECISIVE_GAIN = 0.3  # per value: then errors are so uneven that plain windows would forecast impossible troughs
+_LATEST = 3_000  # values that choose the transform
+_HEAVY_TAILS = 4  # degrees of freedom of the Student density that scores errors, so that a few cannot decide
+_MOST_OUTLIERS = 0.03  # of the values, besides two: more are the series' own heavy tail
+_MOST_JUMPS = 3  # more will recur, so the band must allow for them
+_LEAST_JUMP, _WANDERING_STEPS = P("LJ", 3.0), 12  # in the errors of a forecast so many steps ahead
+_MOST_BURSTS = 2
+_BEYOND_HABIT = 1.5  # times the size of a habit, for a surprise to be something else
+_ALIKE = 2.0  # the ratio within which two peaks may be the same event
+_IN_STEP = 0.7  # the share of the intervals between peaks that must be regular
+_JITTER = 0.1  # of an interval, besides one step: months and Easters are not all as long
+
+
+def even_scales(values: Floats, periods: Periods) -> tuple[Transform, ...]:
+    """The transform under which a pilot gives the highest density to each value from those before it.
+
+    The data's own units follow it, unless they are far behind.
+    """
+    values = values[best_stretch(values)][-_LATEST:]
+    if len(values) < FEWEST_FOR_A_PILOT or not (transforms := possible_transforms(values)):
+        return (IDENTITY,)
+
+    def log_density(transform: Transform) -> float:
+        seen = transform.forward(values)
+        errors, weights = innovations(fit_pilot(seen, periods), seen)
+        # A repeated value, as at a floor, has no density.
+        usable = np.isfinite(errors) & (np.diff(values, prepend=values[0]) != 0) & (values > 0)
+        size = robust_size(errors[usable]) + 1e-12 * np.nanstd(seen) + 1e-300
+        surprises = (_HEAVY_TAILS + 1) / 2 * np.log1p((errors[usable] / size) ** 2 / (_HEAVY_TAILS - 2))
+        return float(np.sum(log_slopes(transform, values[usable]) + np.log(weights[usable] / size) - surprises))
+
+    gains = np.array(list(map(log_density, transforms))) - log_density(IDENTITY)
+    if gains.max() <= _CLEAR_GAIN:
+        return (IDENTITY,)
+    best = transforms[gains.argmax()]
+    return (best,) if gains.max() > _DECISIVE_GAIN * len(values) else (best, IDENTITY)
+
+
+def fit_screen(values: Floats, periods: Periods, transform: Transform) -> Screen:
+    """A second pilot is fitted to what the first has screened, since a wild value blunts even a robust fit."""
+    screen = _plain_screen(values, periods, transform)
+    found = screen.events_in(values)
+    if not len(found.outliers) + len(found.shifts) + len(found.bursts):
+        return screen
+    screen = _with_habits(screen, found, len(values), periods)
+    cleaned = screen.cleaned(values, screen.events_in(values))
+    screen = _plain_screen(cleaned, periods, transform)
+    # With the wildest gone, the far tail can be measured too. A linear pilot on a nonlinear series has a long one.
+    screen = replace(screen, error=max(screen.error, screen.tail_error(cleaned)))
+    return _with_habits(screen, screen.events_in(values), len(values), periods)
+
+
+def _plain_screen(values: Floats, periods: Periods, transform: Transform) -> Screen:
+    seen = transform.forward(values)
+    pilot = fit_pilot(seen, periods)
+    errors = innovations(pilot, seen)[0]
+    # Where a series rests on one value, as sales do on zero, its errors say nothing of how far it moves.
+    error = max(robust_size(errors[np.diff(seen, prepend=np.nan) != 0]), robust_size(errors))
+    negligible = _NEGLIGIBLE * robust_size(seen - np.nanmedian(seen))
+    # A level that moves so far by itself within a few steps needs no help to follow a jump.
+    wandering = error * np.sqrt(ExactFilter(pilot, np.append(np.zeros(pilot.lags), np.full(_WANDERING_STEPS, np.nan))).advance(pilot.lags + _WANDERING_STEPS).variances[-1])
+    return Screen(transform, pilot, error, negligible, max(negligible, _LEAST_JUMP * wandering))
+
+
+def _with_habits(screen: Screen, found: Events, length: int, periods: Periods) -> Screen:
+    is_first = np.diff(found.outliers, prepend=-2) > 1
+    outliers, peaks = found.outliers[is_first], found.peaks[is_first]
+    bursts = _ranked(found.bursts, _MOST_BURSTS)
+    peak = max(bursts, _ranked(peaks, 2 + int(_MOST_OUTLIERS * length)), _in_step(outliers, peaks, length, periods))
+    jump = max(peak, _ranked(found.jumps, _MOST_JUMPS), _in_step(found.shifts, found.jumps, length, periods))
+    return replace(
+        screen,
+        usual_peak=max(screen.usual_peak, _BEYOND_HABIT * peak),
+        usual_jump=max(screen.usual_jump, _BEYOND_HABIT * jump),
+    )
+
+
+def _ranked(sizes: Floats, allowed: int) -> float:
+    """The largest size that is left when the `allowed` largest are taken away."""
+    return float(np.sort(np.abs(sizes))[::-1][allowed:].max(initial=0.0))
+
+
+def _in_step(positions: Integers, sizes: Floats, length: int, periods: Periods) -> float:
+    """The size of the largest event that recurs in step, or 0."""
+    for size in sizes[np.argsort(-np.abs(sizes))][:_LATEST]:
+        alike = positions[(sizes / size > 1 / _ALIKE) & (sizes / size < _ALIKE)]
+        if len(alike) > 1 and _are_regular(alike, length, periods):
+            return float(abs(size))
+    return 0.0
+
+
+def _are_regular(positions: Integers, length: int, periods: Periods) -> bool:
+    intervals = np.diff(positions)
+    usual = float(np.median(intervals))
+    slack = 1 + _JITTER * usual
+    if np.mean(np.abs(intervals - usual) <= slack) < _IN_STEP:
+        return False
+    # Any two are evenly spaced, so they must also be a known season apart, or leave no room for a third.
+    if len(positions) == 2 and periods.seasons:
+        return any(abs(usual - season) <= _JITTER * season for season in periods.seasons) and 3 * usual + 1 > length
+    return len(positions) > 3 or bool(positions[0] < usual + 1 and length - positions[-1] <= usual + 1)

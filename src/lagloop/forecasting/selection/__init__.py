@@ -1,0 +1,1 @@
+"""The third stage: judging candidates on held-out data, and blending the best."""

@@ -1,0 +1,123 @@
+"""Version 2 of a saved model, entry by entry. docs/formats.md says what each means.
+
+The names here are the format's own. To rename an attribute, write ``saved_name=("attribute", kind)``.
+"""
+
+import math
+from types import SimpleNamespace
+
+from lagloop.dynamics.kalman import Noise
+from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.diagnosis.verdict import Diagnosis
+from lagloop.forecasting.preparation.limits import Limits
+from lagloop.forecasting.preparation.screening import Events, Screen
+from lagloop.forecasting.preparation.transforms import Transform
+from lagloop.forecasting.storage.kinds import (
+    COUNT,
+    FLAG,
+    POSITIVE,
+    REAL,
+    SHARE,
+    SIZE,
+    TEXT,
+    Kind,
+    array,
+    checked,
+    either,
+    optional,
+    several,
+    table,
+)
+from lagloop.forecasting.uncertainty.bands import Bands
+from lagloop.forecasting.uncertainty.calibration import Calibration
+from lagloop.forecasting.uncertainty.horizons import Crossings, Survival
+from lagloop.forecasting.uncertainty.scatter import Scatter
+from lagloop.forecasting.uncertainty.surprises import Watch
+from lagloop.network.network import Network, saved_form
+from lagloop.series.calendars import Calendar
+from lagloop.series.series import Series
+
+NETWORK = Kind(saved_form, lambda saved: Network(**saved))
+WEIGHTS = array(1, least=0.0)
+BY_ORIGIN_AND_LEAD = array(2, gaps=True)
+SETTINGS = checked(lambda value: isinstance(value, dict))
+_POSITIONS, _SIZES = array(1, kind="i", least=0, empty=True), array(1, empty=True)
+
+_TRANSFORM = table(Transform, power=SHARE, offset=SIZE, stand_in=SIZE)
+_SCATTER = table(Scatter, transform=_TRANSFORM, floor=REAL, usual=REAL, share=SHARE, roughness=SIZE)
+_MEMBER = table(
+    Member,
+    name=TEXT,
+    network=NETWORK,
+    transform=_TRANSFORM,
+    centre=REAL,
+    scale=POSITIVE,
+    error=SIZE,
+    noise=table(Noise, process=SIZE, observation=SIZE),
+)
+_CALENDAR = table(Calendar, unit=TEXT, origin=REAL, step=POSITIVE, clock=COUNT, detail=TEXT, zone=optional(TEXT))
+SERIES = table(Series, values=array(1, gaps=True), calendar=_CALENDAR, name=TEXT, library=TEXT)
+DIAGNOSIS = table(
+    Diagnosis,
+    regime=TEXT,
+    lyapunov=optional(REAL),
+    dimension=optional(SIZE),
+    frequencies=optional(array(1)),
+    skill_horizon=COUNT,
+    learned=optional(REAL),
+    exponents=optional(array(1, gaps=True)),
+    summary=TEXT,
+)
+_CALIBRATION = table(
+    Calibration,
+    bands=table(
+        Bands,
+        scatter=_SCATTER,
+        sizes=array(1, least=0.0),
+        scores=array(1),
+        growth=SIZE,
+        wanders=FLAG,
+        centre=REAL,
+        scale=SIZE,
+    ),
+    horizons=either(
+        crossings=(Crossings, table(Crossings, persistence=array(1, least=0.0))),
+        survival=(
+            Survival,
+            table(Survival, errors=BY_ORIGIN_AND_LEAD, spreads=optional(BY_ORIGIN_AND_LEAD), growth=SIZE),
+        ),
+    ),
+    watch=table(
+        Watch,
+        scatter=_SCATTER,
+        error=POSITIVE,
+        limit=POSITIVE,
+        least_miss=optional(SIZE, math.inf),
+        repeats=SHARE,
+        thresholds=array(1, least=0.0),
+    ),
+)
+MODEL = table(
+    SimpleNamespace,
+    ensemble=table(Ensemble, members=several(_MEMBER), weights=WEIGHTS, median=FLAG, lowest=optional(REAL, -math.inf), highest=optional(REAL, math.inf)),
+    screen=table(
+        Screen,
+        transform=_TRANSFORM,
+        pilot=NETWORK,
+        error=SIZE,
+        usual_peak=optional(SIZE, math.inf),
+        usual_jump=optional(SIZE, math.inf),
+    ),
+    limits=table(Limits, low=optional(REAL, -math.inf), high=optional(REAL, math.inf), rising=FLAG, stated=FLAG),
+    calibration=_CALIBRATION,
+    series=SERIES,
+    events=table(Events, outliers=_POSITIONS, peaks=_SIZES, shifts=_POSITIONS, jumps=_SIZES),
+    scale=POSITIVE,
+    diagnosis=DIAGNOSIS,
+    usual_steps=COUNT,
+    training_rows=COUNT,
+    dropped_windows=COUNT,
+    spikes=COUNT,
+    settings=SETTINGS,
+)

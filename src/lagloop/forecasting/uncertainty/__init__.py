@@ -1,0 +1,1 @@
+"""The fourth stage: bands, the trust horizon, and surprises."""

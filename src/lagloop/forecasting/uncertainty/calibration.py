@@ -1,0 +1,164 @@
+"""Measuring how a selection's forecasts miss."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.preparation.screening import NEW_LEVEL
+from lagloop.forecasting.preparation.stage import Prepared
+from lagloop.forecasting.selection.losses import EXACT, mean_squares, rising
+from lagloop.forecasting.selection.record import Selection
+from lagloop.forecasting.uncertainty.bands import Bands
+from lagloop.forecasting.uncertainty.horizons import Crossings, Survival
+from lagloop.forecasting.uncertainty.scatter import Scatter, fit_scatter
+from lagloop.forecasting.uncertainty.surprises import Watch, fit_watch
+from lagloop.support.checks import Floats
+from lagloop.support.threads import map_threads
+
+P = lambda k, d: float(os.environ.get(k, d))
+
+_LEADS, _RULE_LEADS = 300, 1_000  # measured at least; and for a rule, which may hold for longer
+_JUDGED_LENGTHS = 4  # times the length that chose the model
+_ONE_STEP_VALUES = 20_000
+_RULE_ONE_STEP_VALUES = 2_000  # its networks are slower to run
+_UNSURE = 1.4  # two standard errors of a measured size, so that an unlucky one gives no false alarms
+_TABLE = 4_000  # quantiles of the errors
+_ONE_STEP_WORTH = 60.0  # held-out values that the fit's own one-step errors are worth
+_GROWTH_WORTH = P("TW", 8.0)  # independent held-out forecasts that the growth of errors in theory is worth
+_SHAPE_WORTH = P("SW", 60.0)  # independent errors that Student's shape is worth
+_FREEDOM = 5.0  # of that shape: the errors of real series have somewhat heavy tails
+_GROWTH = (0.5, 1.5)  # from a random walk to a wandering trend
+_MOST_PERSISTENCE = 0.9999
+
+
+class Calibration(NamedTuple):
+    bands: Bands
+    horizons: Crossings | Survival
+    watch: Watch
+
+
+def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Floats]:
+    """Also the held-out errors that it rests on: (origins, leads), in standard deviations."""
+    ensemble, folds, data = selection.ensemble, selection.trial.folds, prepared.data
+    follows_rule = ensemble.median
+    leads = _RULE_LEADS if follows_rule else max(_JUDGED_LENGTHS * selection.trial.steps, _LEADS)
+    steps = min(leads, len(data) - folds.cuts[0])
+    paths = np.array(map_threads(lambda score: folds.paths(score.fits, steps), selection.chosen))
+    forecasts = prepared.limits._replace(rising=False).clip(ensemble.combined(paths))
+    truth = folds.truth(steps)
+
+    first = max(len(data) - (_RULE_ONE_STEP_VALUES if follows_rule else _ONE_STEP_VALUES), 0)
+    fitted = _one_step(prepared, ensemble, first, len(data))
+    scatter = Scatter() if follows_rule else fit_scatter(prepared.transforms[0], *fitted, folds.cuts[0] - first)
+    recent = scatter.by_recent(scatter.misses(*fitted[:2]) / np.sqrt(fitted[2]))[np.maximum(folds.origins - first, 0)]
+    misses = scatter.misses(truth, forecasts) / recent[:, None]
+
+    levels = scatter.transform.forward(data.values)
+    centre, scale = float(np.nanmean(levels)), float(np.nanstd(levels))
+    rounding = EXACT * scale + 1e-300
+    sizes = measured = np.sqrt(rising(mean_squares(misses))) + rounding
+    if not follows_rule:
+        # Held-out errors of zero do not show that a series is exact, so the fit's own errors are the least.
+        least = np.sqrt(scatter.roughness) + rounding
+        growth = _growth_in_theory(ensemble, data.bridged[data.recordings[-1]], leads)
+        sizes = np.maximum(_sizes(measured * selection.optimism, least * growth, folds.held_out), least)
+    scores = _scores(misses[:, : len(measured)] / measured, folds.held_out)
+    bands = Bands(scatter, sizes, scores, growth_of(sizes), selection.follows_level, centre, scale)
+
+    errors = selection.trial.errors(forecasts)
+    horizons: Crossings | Survival
+    if follows_rule:
+        horizons = Survival(errors, ensemble.spread(paths) / data.scale, bands.growth)
+    else:
+        horizons = Crossings(_persistence(misses))
+    return Calibration(bands, horizons, _watch(prepared, selection, scatter, fitted, scale)), errors
+
+
+def growth_of(sizes: Floats) -> float:
+    """The power of the lead with which errors of these sizes go on growing."""
+    return float(np.clip(np.log2((sizes[-1] + 1e-300) / (sizes[(len(sizes) - 1) // 2] + 1e-300)), *_GROWTH))
+
+
+def _one_step(prepared: Prepared, ensemble: Ensemble, start: int, stop: int) -> tuple[Floats, Floats, Floats]:
+    """The values from `start` to `stop`, and `Ensemble.one_step` for them."""
+    data = prepared.data
+    predictions, variances = np.full(stop - start, np.nan), np.full(stop - start, np.inf)
+    lead_in = 2 * max(member.network.lags for member in ensemble.members)
+    for recording in data.recordings:
+        first, last = max(recording.start, start), min(recording.stop, stop)
+        values = data.values[max(recording.start, first - lead_in) : last]
+        if first < last and np.isfinite(values).any():
+            found = (part[first - last :] for part in ensemble.one_step(values))
+            predictions[first - start : last - start], variances[first - start : last - start] = found
+    return data.values[start:stop], prepared.limits._replace(rising=False).clip(predictions), variances
+
+
+def _growth_in_theory(ensemble: Ensemble, values: Floats, leads: int) -> Floats:
+    """The errors' size at each lead over that at the first, if each step adds a new one that the networks carry on."""
+    responses = ensemble.weights @ np.array([member.response(values, leads - 1) for member in ensemble.members])
+    return np.sqrt(np.cumsum(np.append(1.0, responses**2)))
+
+
+def _sizes(measured: Floats, theory: Floats, held_out: int) -> Floats:
+    """The `measured` sizes, drawn towards those that `theory` gives as far as they rest on few independent errors.
+
+    The first lead has `held_out` of them, and lead h has h times fewer, since forecasts overlap.
+    """
+    excess = np.log(measured / theory[: len(measured)])
+    at_first = excess[0] * held_out / (held_out + _ONE_STEP_WORTH)
+    independent = held_out / np.arange(1, len(measured) + 1)
+    excess = at_first + (excess - at_first) * independent / (independent + _GROWTH_WORTH)
+    sizes = theory * np.exp(np.pad(excess, (0, len(theory) - len(excess)), "edge"))
+    # Errors that build up over a long time have been seen only a few times, so their size is itself in doubt.
+    memory = np.minimum(np.arange(1, len(sizes) + 1), (sizes / sizes[0]) ** 2)
+    return np.maximum.accumulate(sizes * np.sqrt(1 + np.minimum(memory / held_out, 1.0)))
+
+
+def _scores(standardised: Floats, held_out: int) -> Floats:
+    """Quantiles of the errors about their median, drawn towards Student's, since a few cannot show their own shape."""
+    shares = (np.arange(_TABLE) + 0.5) / _TABLE
+    student = stdtrit(_FREEDOM, shares) * np.sqrt(1 - 2 / _FREEDOM)
+    known = np.sort(standardised[np.isfinite(standardised)])
+    own = np.interp(shares, (np.arange(len(known)) + 0.5) / len(known), known - np.median(known))
+    if not own.any():
+        return np.asarray(student)
+    weight = held_out / (held_out + _SHAPE_WORTH)
+    return np.asarray(weight * own / np.sqrt(np.mean(own**2)) + (1 - weight) * student)
+
+
+def _persistence(misses: Floats) -> Floats:
+    """The correlation of each lead's error with the one before, which only rises as errors build up."""
+    sizes = np.sqrt(mean_squares(misses)) + 1e-300
+    if len(sizes) < 2:
+        return np.zeros(1)
+    steps = np.diff(misses[:, : len(sizes)] / sizes, axis=1)
+    squares = np.nansum(steps**2, axis=0) / np.maximum(np.isfinite(steps).sum(axis=0), 1)
+    return np.clip(rising(1 - np.append(squares[0], squares) / 2), 0.0, _MOST_PERSISTENCE)
+
+
+def _watch(
+    prepared: Prepared, selection: Selection, scatter: Scatter, fitted: tuple[Floats, Floats, Floats], scale: float
+) -> Watch:
+    """Each fold's one-step errors on the values that it did not see show what new values will give."""
+    folds, data = selection.trial.folds, prepared.data
+    ends = [*folds.cuts[1:], len(data)]
+    most = _RULE_ONE_STEP_VALUES if selection.ensemble.median else _ONE_STEP_VALUES
+    parts = [
+        _one_step(prepared, selection.fold_ensemble(fold), max(cut, end - most), end)
+        for fold, (cut, end) in enumerate(zip(folds.cuts, ends))
+    ]
+    values, predictions, variances = (np.concatenate(part) for part in zip(*parts))
+    misses = (scatter.misses(values, predictions) / np.sqrt(variances))[np.isfinite(variances)]
+    square = np.nansum(misses**2) / max(np.isfinite(misses).sum(), 1)
+    error = (
+        np.sqrt(max(square, scatter.roughness)) * (1 + _UNSURE / np.sqrt(folds.held_out)) + EXACT * scale + 1e-300
+    )
+    screen = prepared.screen
+    usual = np.nanmedian(data.values)
+    least_miss = screen.moved(usual, np.array(screen.usual_peak)) - usual
+    return fit_watch(
+        scatter, float(error), float(least_miss), [fitted, (values, predictions, variances)], NEW_LEVEL - 1
+    )

@@ -1,0 +1,119 @@
+"""Whether values follow a model: lone surprises, and lasting changes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.preparation.screening import NEW_LEVEL
+from lagloop.forecasting.uncertainty.scatter import Scatter
+from lagloop.support.checks import Floats, Mask
+
+LEAST_LIMIT = 6.0  # for a lone surprise; the screen has already dealt with those that a pilot can see
+MOST_SCORE = 4.0  # that counts towards a change, so that no few values can make one
+_LARGER = 1.6  # times their usual size, are the errors that the first test looks for
+_BIAS = 1.0  # in standard errors, is what the second and third look for
+_LEAST_EVIDENCE = 25.0  # in log-likelihood. Exact Gaussian errors would need only 12 for one alarm in a million values.
+_BEYOND_SEEN = 1.5  # times the most that the fitted series itself gave
+
+
+class Change(NamedTuple):
+    """`ongoing` says that the values have not gone back to following the model."""
+
+    position: int
+    ongoing: bool
+
+
+@dataclass(frozen=True)
+class Watch:
+    """One-step errors usually have the size `error`, on the `scatter`'s scale.
+
+    A lone one is a surprise if its score passes `limit` and it misses by more than `least_miss` in the data's units.
+    A share `repeats` of the values equal the one before. `thresholds` are those of `evidence`.
+    """
+
+    scatter: Scatter
+    error: float
+    limit: float
+    least_miss: float
+    repeats: float
+    thresholds: Floats
+
+    def scores(self, values: Floats, predictions: Floats, variances: Floats) -> Floats:
+        """NaN where there is no value, or nothing to predict it from."""
+        scores = self.scatter.misses(values, predictions) / np.sqrt(variances) / self.error
+        return np.where(np.isfinite(variances), scores, np.nan)
+
+    def lone_surprises(self, ensemble: Ensemble, values: Floats) -> tuple[Mask, Floats, Floats]:
+        """Where they are, and `Ensemble.one_step` without them.
+
+        A wild value spoils the predictions after it. So the first of each run is set aside, and then the second. If
+        the third is still wild, the run is no accident, and all of it is put back.
+        """
+        aside = np.zeros(len(values), dtype=bool)
+        predictions, variances = ensemble.one_step(values)
+        for length in range(1, NEW_LEVEL + 1):
+            wild = np.abs(self.scores(values, predictions, variances)) > self.limit
+            wild &= np.abs(values - predictions) > self.least_miss
+            runs = np.cumsum(wild & ~np.roll(wild, 1) | (np.arange(len(values)) == 0))
+            if length < NEW_LEVEL:
+                counts = np.cumsum(wild)
+                chosen = wild & (counts - np.maximum.accumulate(np.where(wild, 0, counts)) <= length)
+            else:
+                chosen = aside & wild & (np.bincount(runs, wild)[runs] < NEW_LEVEL)
+            if (chosen != aside).any():
+                aside = chosen
+                predictions, variances = ensemble.one_step(np.where(aside, np.nan, values))
+        return aside, predictions, variances
+
+    def evidence(self, scores: Floats, values: Floats) -> Floats:
+        """Page's cumulative sums (1954) of the log-likelihood ratio for four changes, a row each.
+
+        They are errors that have grown, errors that are too high, errors that are too low, and a stuck sensor.
+        """
+        clipped = np.clip(scores, -MOST_SCORE, MOST_SCORE)
+        larger = clipped**2 * (1 - _LARGER**-2) / 2 - np.log(_LARGER)
+        changes = np.diff(values, prepend=np.nan)
+        # A single new value shows that a sensor is not stuck.
+        stuck = np.where(
+            changes == 0, -np.log(self.repeats), -_BEYOND_SEEN * self.thresholds[-1] * np.sign(changes) ** 2
+        )
+        sums = np.cumsum(
+            np.nan_to_num([larger, _BIAS * (clipped - _BIAS / 2), _BIAS * (-clipped - _BIAS / 2), stuck]), axis=1
+        )
+        return np.asarray(sums - np.minimum(np.minimum.accumulate(sums, axis=1), 0.0))
+
+    def change(self, scores: Floats, values: Floats) -> Change | None:
+        """The first that `evidence` shows. A run of surprises at the very end is one too, though it has had no time to."""
+        evidence = self.evidence(scores, values) / self.thresholds[:, None]
+        judged = np.flatnonzero(np.isfinite(scores))
+        last_run = judged[np.flatnonzero(np.abs(scores[judged]) <= self.limit).max(initial=-1) + 1 :]
+        ends_wildly = len(last_run) >= min(NEW_LEVEL, max(len(judged), 1))
+        alarms = evidence.max(axis=0) > 1
+        if not alarms.any():
+            return Change(int(last_run[0]), ongoing=True) if ends_wildly else None
+        alarm = int(alarms.argmax())
+        rising = evidence[evidence[:, alarm].argmax(), :alarm]
+        # A change is over once each test that gave an alarm has since lost a threshold's worth of evidence.
+        peaks = evidence.max(axis=1)
+        ongoing = (peaks > 1) & (evidence[:, -1] > np.maximum(peaks - 1, 0.5))
+        return Change(int(np.flatnonzero(rising == 0).max(initial=-1)) + 1, bool(ends_wildly or ongoing.any()))
+
+
+def fit_watch(
+    scatter: Scatter, error: float, least_miss: float, stretches: list[tuple[Floats, Floats, Floats]], spared: int
+) -> Watch:
+    """Nothing in these `stretches` of values, with their `Ensemble.one_step`, will count as a change.
+
+    Nor will any value count as a surprise, but for the last `spared` of each, which no later value has vouched for.
+    """
+    changes = np.concatenate([np.diff(values) for values, _, _ in stretches])
+    repeats = (np.count_nonzero(changes == 0) + 1) / (np.isfinite(changes).sum() + 2)
+    least = np.full(4, _LEAST_EVIDENCE)
+    watch = Watch(scatter, error, LEAST_LIMIT, least_miss, float(repeats), least)
+    scores = [watch.scores(*stretch) for stretch in stretches]
+    largest = max(np.nanmax(np.abs(one[: len(one) - spared]), initial=0.0) for one in scores)
+    seen = np.max([watch.evidence(one, values).max(axis=1) for one, (values, _, _) in zip(scores, stretches)], axis=0)
+    limit = float(max(LEAST_LIMIT, _BEYOND_SEEN * largest))
+    return Watch(scatter, error, limit, least_miss, float(repeats), np.maximum(least, _BEYOND_SEEN * seen))
