@@ -288,6 +288,7 @@ def _(k):
 
 
 alone("backtest", "130k values, 12 steps", lambda k: [seasonal(130 * k), 12])
+alone("Model.check", "100k values", lambda k: [model(700), seasonal(100 * k)])
 alone("forecast_many", "k series of 130 values", lambda k: [dict.fromkeys(range(k), seasonal(130)), 7])
 alone("write_report", "130k values", lambda k: [model(130 * k), "page.html"])
 alone("Model.save", "130k values", lambda k: [model(130 * k), f"{k}.lagloop"])
@@ -374,6 +375,7 @@ picture("bifurcation", "1 + k gains", lambda k: [ll.theory.branches(fourier(130,
 picture("lyapunov_spectrum", "3k exponents", lambda k: [-np.arange(3.0 * k)])
 picture("learning", "1,000k examples", lambda k: [ll.teach([teacher()], steps=1_000 * k, target=0)[0].training])
 picture("quartiles", "100 by 10k", lambda k: [np.arange(100), np.random.default_rng(0).random((100, 10 * k))])
+picture("check", "100k values", lambda k: [model(700).check(seasonal(100 * k))])
 picture("forecast", "70k steps", lambda k: [model(700).forecast(70 * k)])
 picture("backtest", "k steps", lambda k: [ll.backtest(seasonal(700), k)])
 picture("phase_diagram", "130k cells", lambda k: [cells(k)])

@@ -20,7 +20,8 @@ def step(network, window):
     for layer, (weights, gain, activation) in enumerate(zip(network.weights, network.gains, network.activation)):
         fields.append(gain * (weights @ x) + (0 if network.biases is None else network.biases[layer]))
         x = (FUNCTIONS[activation] if isinstance(activation, str) else np.vectorize(activation.function))(fields[-1])
-    return x[0] + (0 if network.skip is None else network.skip @ newest_first), fields[0]
+    output = x[0] + (0 if network.skip is None else network.skip @ newest_first)
+    return np.clip(output, *(getattr(network, "bounds", None) or (-np.inf, np.inf))), fields[0]
 
 
 def generate(network, steps, start):

@@ -1,6 +1,7 @@
 """Series of known kinds."""
 
 import numpy as np
+import pandas as pd
 from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
@@ -15,10 +16,10 @@ def autoregression(weights, seed=0, size=2_000):
     return lfilter([1], [1, *np.negative(weights)], noise(seed, size + 200))[200:]
 
 
-def lorenz(size):
+def lorenz(size, rho=28):
     def velocity(_, point):
         x, y, z = point
-        return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
+        return 10 * (y - x), x * (rho - z) - y, x * y - 8 / 3 * z
 
     times = 20 + 0.05 * np.arange(size)
     return solve_ivp(velocity, (0, times[-1]), [1, 1, 20], "DOP853", times, rtol=1e-9, atol=1e-9).y[0]
@@ -35,3 +36,12 @@ def thomas(size):
 def phase_shuffled(series, seed=0):
     spectrum = np.fft.rfft(series)
     return np.fft.irfft(np.abs(spectrum) * np.exp(2j * np.pi * np.random.default_rng(seed).random(len(spectrum))))
+
+
+def season(size, period):
+    angles = 2 * np.pi * np.arange(size) / period
+    return 10 * np.sin(angles) + 4 * np.sin(2 * angles)
+
+
+def dated(values, step="MS"):
+    return pd.Series(values, pd.date_range("2001-01-01", periods=len(values), freq=step))

@@ -42,6 +42,29 @@ def test_json_csv_and_a_saved_model_agree_with_python(run):
         assert run(f"{command} --steps 6 --json").out == out
 
 
+def test_what_was_set_aside_or_has_changed_is_shown(run):
+    series = ll.read_series("elnino.csv")
+    run("forecast elnino.csv --save model")
+    assert run("check elnino.csv --model model").out == "The series follows the model.\n"
+
+    series.iloc[-1] = 99.5
+    series.to_csv("wild.csv")
+    out, err = run("forecast wild.csv --json --report page.html --plot wild.png")
+    printed = json.loads(out)
+    assert (printed["horizon"], printed["outliers"]) == (0, [731])
+    assert all(
+        "99.5 at 2010-12-01" in text for text in (err, printed["warnings"][0], Path("page.html").read_text("utf-8"))
+    )
+    assert json.loads(run("forecast wild.csv --json --outliers keep --periods 12 --bounds 0,").out)["outliers"] == []
+
+    series.iloc[660:] = series.iloc[659]
+    series.to_csv("stuck.csv")
+    assert abs(json.loads(run("check stuck.csv --model model --json --plot stuck.png", 1).out)["change"] - 660) <= 24
+    out, err = run("forecast stuck.csv --model model")
+    assert out.startswith("Of the data that the model was fitted to")
+    assert "The series has changed" in err
+
+
 def test_users_text_stays_text(run):
     pd.DataFrame({HOSTILE: np.sin(np.arange(200))}).to_csv("odd.csv", index=False)
     out, err = run("forecast odd.csv --report page.html --plot plot.png")

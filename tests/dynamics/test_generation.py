@@ -151,3 +151,21 @@ def test_an_endless_run_can_be_interrupted(count):
 def test_bad_arguments(options, message):
     with pytest.raises(ll.InputError, match=message):
         ll.generate(ll.Network([1, 2, 3]), **({"steps": 5} | options))
+
+
+@pytest.mark.parametrize(("lags", "count"), [(5, 1), (5, 20), (400, 1)])
+def test_outputs_stay_within_each_networks_bounds(lags, count):
+    free = ll.random_network(lags, hidden=3, gains=3, rng=0)
+    networks, start = [free.replace(bounds=(-0.2, 0.1 + 0.1 * (index % 2))) for index in range(count)], np.ones(lags)
+    for network, series in zip(networks, ll.generate(networks, 600, start=start).series):
+        expected = [
+            naive.step(network, window)[0]
+            for window in np.lib.stride_tricks.sliding_window_view(np.append(start, series[:-1]), lags)
+        ]
+        np.testing.assert_allclose(series, expected, atol=1e-10)
+        assert np.isin(series, network.bounds).any()
+
+
+def test_an_orbit_held_at_a_bound_forgets_every_disturbance():
+    held = ll.Network([2.0], activation="linear", bounds=(-1, 1))
+    assert ll.lyapunov(held, start=[0.1], steps=100).exponents.tolist() == [-np.inf]

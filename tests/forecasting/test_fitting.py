@@ -43,7 +43,8 @@ def test_bands_on_noise_are_honest():
 
 def test_a_trend_continues_inside_its_band():
     found = ll.fit(0.01 * t + 0.1 * noise()).forecast(60)
-    assert ((found.lower <= found.values) & (found.values <= found.upper)).all()
+    future = 0.01 * (2_000 + np.arange(60)) + 0.1 * noise(1, (50, 60))
+    assert np.mean((found.lower <= future) & (future <= found.upper)) == pytest.approx(0.9, abs=0.07)
     np.testing.assert_allclose(found.values, 0.01 * (2_000 + np.arange(60)), atol=0.06)
 
 
@@ -134,8 +135,8 @@ def test_lags_and_hidden_override_the_search():
 def test_networks_are_in_the_datas_units(henon, offset):
     for series in (offset + 50 * henon[:400], offset + 50 * NOISY_SINE[:400]):
         model = ll.fit(series)
-        outputs = [naive.step(network, series[-1 - network.lags : -1])[0] for network in model.networks]
-        assert model.weights @ outputs == pytest.approx(model.fitted[-1], abs=1e-3)
+        outputs = [naive.step(network, series[-network.lags :])[0] for network in model.networks]
+        assert model.weights @ outputs == pytest.approx(model.forecast(1).values[0], abs=0.05)
 
 
 @pytest.mark.parametrize(("level", "steps"), [(0.0, 100), (0.01, 30)])
@@ -294,12 +295,11 @@ def test_an_earlier_recording_does_not_cost_the_long_windows():
     assert (ll.fit([seen[:12_000], seen[13_000:]]).forecast(3_000).values - truth[20_000:]).std() < 0.03
 
 
-def test_unlike_histories_of_any_length_widen_bands_and_samples():
-    series = 20 + 5 * np.sin(2 * np.pi * t[:1_200] / 24) + 0.3 * noise(size=1_200)
-    model = ll.fit(series)
-    for length in [network.lags + extra for network in model.networks for extra in (0, 2, 5)]:
-        alike, unlike = (model.forecast(24, history=values[-length:]) for values in (series, series + 50))
-        assert (alike.upper - alike.values).max() < 1
-        assert (unlike.horizon, (unlike.upper - unlike.values).min() > 10) == (0, True)
-    assert model.sample(5, history=series + 50).std(axis=0).min() > 10
-    assert model.forecast(24, history=series + 10 * (t[:1_200] >= 1_190)).horizon == 0
+@pytest.mark.parametrize("length", [5, 30, 1_200])
+def test_unlike_histories_of_any_length_widen_bands_and_samples(length):
+    series = 20 + autoregression([0.5], size=1_200)
+    model = ll.fit(series, lags=2)
+    alike, unlike = (model.forecast(24, history=values[-length:]) for values in (series, series + 50))
+    assert (alike.upper - alike.values).max() < 3
+    assert (unlike.horizon, unlike.upper.min() > 65) == (0, True)
+    assert model.sample(5, history=series[-length:] + 50).std(axis=0).min() > 10

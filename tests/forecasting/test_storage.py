@@ -20,7 +20,7 @@ def folder(tmp_path_factory):
 @given(st.integers(1, 9), st.lists(st.integers(1, 4), max_size=2), st.sampled_from(["tanh", "sign"]), st.booleans())
 def test_networks_come_back_equal(folder, lags, hidden, activation, extras):
     network = ll.random_network(lags, hidden=hidden, gains=1 / 3, activation=activation, rng=lags)
-    network = network.replace(biases=0.1, skip=noise(size=lags)) if extras else network
+    network = network.replace(biases=0.1, skip=noise(size=lags), bounds=(-1, 2)) if extras else network
     network.save(folder / "network")
     assert ll.load(folder / "network") == network
 
@@ -54,6 +54,33 @@ def test_version_1_files_still_open():
     assert ll.load(DATA / "version_1_network.lagloop") == ll.Network(
         [[[1, 2], [3, 4]], [5, 6]], gains=[0.5, 2], activation=["sin", "linear"], biases=1, skip=[7, 8]
     )
+
+
+def test_a_version_1_model_with_spikes_and_gaps_gives_what_it_gave(tmp_path):
+    expected, model = (
+        json.loads((DATA / "version_1_seasonal.json").read_text()),
+        ll.load(DATA / "version_1_seasonal.lagloop"),
+    )
+    model.save(tmp_path / "again")
+    for one in (model, ll.load(tmp_path / "again")):
+        found = one.forecast(90, level=0.8)
+        assert (one.spikes, found.horizon, found.outliers) == (expected["spikes"], expected["horizon"], (40, 143))
+        for name in ("values", "lower", "upper"):
+            np.testing.assert_allclose(getattr(found, name), expected[name], rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"scale": ', '"scale": -'), ('"usual_steps": ', '"usual_steps": "x", "y": ')]
+)
+def test_an_edited_file_is_refused(tmp_path, old, new):
+    ll.fit(noise(size=50)).save(tmp_path / "new")
+    for source in (DATA / "version_1_model.lagloop", tmp_path / "new"):
+        with zipfile.ZipFile(source) as saved, zipfile.ZipFile(tmp_path / "edited", "w") as edited:
+            for name in saved.namelist():
+                content = saved.read(name)
+                edited.writestr(name, content.replace(old.encode(), new.encode()) if name.endswith("json") else content)
+        with pytest.raises(ll.InputError, match="is damaged"):
+            ll.load(tmp_path / "edited")
 
 
 @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())

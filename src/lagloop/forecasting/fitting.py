@@ -98,7 +98,7 @@ def fit(
         calibration, errors = calibrate(prepared, selection)
         diagnosis = diagnose(selection, errors, request.lags[-1] if request.lags else None)
 
-    steps = selection.rounds[0].trial.steps
+    steps = min(max(round(2 * max(data.scales.period, data.scales.season)), 8), selection.rounds[0].trial.steps)
     steps = max(steps, 2 * diagnosis.skill_horizon) if diagnosis.regime == "chaotic" else steps
     reach = min(selection.ensemble.members[0].network.lags, selection.trial.folds.reach, search.reach)
     rows = int(np.count_nonzero(data.gaps_in_windows(reach)[1] == 0))

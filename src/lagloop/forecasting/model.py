@@ -116,7 +116,8 @@ class Model(Record):
             predictions = np.maximum(predictions, np.roll(values, 1))
         fitted = np.full(len(self.series.values), np.nan)
         is_gap = np.append(np.ones(needed), np.isnan(values[:-1]))
-        is_incomplete = (np.convolve(is_gap, np.ones(needed), "valid") > 0) | (state.variances > _POORLY_KNOWN)
+        is_early = ~np.logical_or.accumulate(state.variances <= _POORLY_KNOWN * np.nanmedian(state.variances))
+        is_incomplete = (np.convolve(is_gap, np.ones(needed), "valid") > 0) | is_early
         fitted[known] = np.where(is_incomplete, np.nan, predictions)
         return fitted
 
@@ -188,7 +189,7 @@ class Model(Record):
         found = [
             (first + at, notices.new_level(series, first + at, jump)) for at, jump in self._jumps(state) if at >= -first
         ]
-        if state.change:
+        if state.change and state.change.is_sure:
             position = max(first + state.change.position, 0)
             found.append((position, notices.change_from(series, position)))
         sentences = [sentence for _, sentence in sorted(found)] or ["The series follows the model."]
@@ -249,7 +250,12 @@ class Model(Record):
         limits = self.limits.given(values[np.isfinite(state.values)])
         unseen = len(series.values) - first - last - 1
         outlook = Outlook(
-            self.ensemble.usable_with(state.values[: last + 1]), self.screen, self.calibration.bands, limits, state, unseen
+            self.ensemble.usable_with(state.values[: last + 1]),
+            self.screen,
+            self.calibration.bands,
+            limits,
+            state,
+            unseen,
         )
 
         earlier = [] if events is None else (events.outliers + known_part(series.values).start).tolist()
@@ -268,7 +274,7 @@ class Model(Record):
             warnings.append(notices.doubtful_end(series, doubtful))
         if state.change and outlook.has_changed:
             changes.append(first + state.change.position)
-            warnings.append(notices.changed_history(series, changes[-1]))
+            warnings.append((notices.changed_history if state.change.is_sure else notices.lapse)(series, changes[-1]))
         is_doubtful = bool(doubtful) or outlook.has_changed
         return _Start(series, outlook, is_doubtful, tuple(warnings), tuple(outliers), tuple(sorted(changes)))
 

@@ -40,3 +40,10 @@ def changed_history(series: Series, position: int) -> str:
         f"{change_from(series, position)} The band is widened to match and the trust horizon is 0. The diagnosis is of "
         "the data that were fitted, not of these; fit again."
     )
+
+
+def lapse(series: Series, position: int) -> str:
+    return (
+        f"The model has missed by more than usual since {series.label(position)}, so the series may have changed. The "
+        "band is widened to match and the trust horizon is 0."
+    )

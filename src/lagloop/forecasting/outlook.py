@@ -45,6 +45,8 @@ class Outlook(NamedTuple):
         if self.has_changed:
             sizes = np.maximum(sizes, self._sizes_since_change(sizes))
         doubt = ensemble.weights @ [member.doubt(known, _DOUBT_STEPS) for member in ensemble.members]
+        if len(shifts := self.state.events.shifts):  # the new level is known only as well as the values since show it
+            doubt += 1 / max(np.isfinite(known[shifts[-1] :]).sum(), 1)
         sizes = sizes * np.sqrt(doubt) * (1.0 if self.has_changed else self._roughness())
         values = self.limits.clip(self.screen.moved(values, self.state.offsets[-1:]))
         return Distribution(self.bands, values, sizes, self.limits), ensemble.spread(paths)

@@ -38,7 +38,7 @@ def state_of(values: Floats, ensemble: Ensemble, screen: Screen, watch: Watch, e
     aside, predictions, variances = watch.lone_surprises(ensemble.usable_with(screened), screened)
     screened[aside] = np.nan
     scores = watch.scores(levelled, predictions, variances)
-    change = watch.change(np.where(np.isnan(screened), np.nan, scores), screened)
+    change = watch.change(np.where(np.isnan(screened), np.nan, scores), values)
     outliers = np.union1d(events.outliers, np.flatnonzero(aside))
     return State(screened, offsets, outliers, events, predictions, variances, scores, change)
 

@@ -65,7 +65,8 @@ class Request(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """`data` are the first fold's. No window may be longer than `reach`, unless it can be filled backwards.
+    """`data` are the first fold's. No window may be longer than `reach`, or `longest` if it
+    has few free parameters.
 
     A finely sampled series needs longer windows, which are fitted to every `stride`-th value. `probe` is the best
     nonlinear fit so far, if there is one. `length` is that of the whole series.
@@ -75,6 +76,7 @@ class Plan(NamedTuple):
     request: Request
     reach: int
     length: int
+    longest: int
     stride: int = 1
     probe: Member | None = None
 

@@ -105,6 +105,8 @@ def _ladder(plan: Plan) -> list[int]:
     seasons = (*data.periods.seasons, data.scales.season)
     seasonal = {round(cycles * season) + 2 for cycles in _SEASONS_SPANNED for season in seasons if season}
     rungs = (round(_LADDER**rung) for rung in range(_RUNGS))
-    lengths = seasonal | {rung for rung in rungs if not any(1 / _NEARLY_SAME < rung / one < _NEARLY_SAME for one in seasonal)}
+    lengths = seasonal | {
+        rung for rung in rungs if not any(1 / _NEARLY_SAME < rung / one < _NEARLY_SAME for one in seasonal)
+    }
     fitting = (length for length in sorted(lengths, reverse=True) if length <= min(plan.reach, LONGEST_WINDOW))
     return [length for length in fitting if len(data.rows(length)) >= _ROWS_PER_WEIGHT * length + 3]

@@ -1,6 +1,5 @@
 """Exponential smoothing, damped trends and Theta, each with the seasons that the calendar or the values suggest."""
 
-import os
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +13,9 @@ from lagloop.forecasting.preparation.components import Parts, component_window
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.pilot import innovations
 
-P = lambda k, d: float(os.environ.get(k, d))
-
 _MOST_LAGS = 1_500  # the likelihood costs the square of this; longer seasons are left to steady cycles
 _SEASONS_SPANNED = 30  # older ones add little
-_HEAD_START = P("HS", 20.0)  # over the length: on short series, held-out data choose worse than these do unchosen
+_HEAD_START = 20.0  # over the length: on short series, held-out data choose worse than these do unchosen
 _LEAST_SPAN = 300  # values, for a series with no season
 
 
@@ -31,6 +28,7 @@ class Smoothing(Candidate):
     """
 
     name: str
+    most_lags: int
     slope: bool = False
     drift: bool = False
     weather: bool = False
@@ -57,7 +55,7 @@ class Smoothing(Candidate):
         changes = np.diff(values)
         trend = self.trend * np.polyfit(np.arange(len(values)), values, 1)[0]
         weights = component_window(
-            changes - trend, Parts(seasons, self.slope, self.drift, self.weather), min(length, span)
+            changes - trend, Parts(seasons, self.slope, self.drift, self.weather), min(length, span, self.most_lags)
         )
         bias = trend * (1 - differenced(weights).sum())
         errors = innovations(linear_network(weights, bias), values)[0]
@@ -68,7 +66,7 @@ def propose(plan: Plan) -> Iterator[Candidate]:
     if plan.request.lags:
         return
     measured = not plan.data.periods.seasons_within(plan.length)
-    smoothing = partial(Smoothing, measured=measured, head_start=_HEAD_START / plan.length)
+    smoothing = partial(Smoothing, most_lags=plan.longest, measured=measured, head_start=_HEAD_START / plan.length)
     yield smoothing("theta", trend=0.5)
     yield smoothing("damped trend", slope=True)
     yield smoothing("trend", slope=True, drift=True)

@@ -1,6 +1,5 @@
 """Long linear windows for steady cycles: a series' own spectral lines, or those that are known."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -18,8 +17,6 @@ from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.timescales import detrended
 from lagloop.learning.least_squares import solve_normal
 from lagloop.support.checks import Floats
-
-P = lambda k, d: float(os.environ.get(k, d))
 
 _FEWEST_VALUES = 24
 _MOST_LINES = 24
@@ -72,7 +69,9 @@ class SteadyCycles(Candidate):
         weights = stabilised(np.nan_to_num(weights)) if error < _NEARLY_EXACT else weights
         bias = mean * (1 - weights.sum())
         if self.on_changes:
-            return linear_member("steady cycles on changes", data, summed(weights), shown_drift(bias, error, len(rest)), error)
+            return linear_member(
+                "steady cycles on changes", data, summed(weights), shown_drift(bias, error, len(rest)), error
+            )
         return linear_member("steady cycles", data, weights, bias, error)
 
     def _lines(self, data: Data) -> tuple[Floats, Floats, float, Floats]:
@@ -135,11 +134,11 @@ def propose(plan: Plan) -> Iterator[Candidate]:
     if plan.request.lags or len(plan.data.latest()) < _FEWEST_VALUES:
         return
     coarse, periods = coarse_plan(plan), plan.data.periods
-    most = min(_USUAL_LAGS, int(_OWN_SHARE * coarse.length))
+    most = min(_USUAL_LAGS, int(_OWN_SHARE * coarse.length), coarse.longest)
     for on_changes, fades in product((False, True), repeat=2):
         yield stretched(SteadyCycles(False, on_changes, fades, _OWN_SHARE, most), plan.stride)
     seasons = [season for season in periods.seasons_within(plan.length) if _KNOWN_SPAN * season <= _MOST_LAGS]
     if seasons or periods.lines:
         stride = plan.stride if periods.lines else 1
-        most = int(min(max(_KNOWN_SPAN * max(seasons, default=0), _USUAL_LAGS), plan.length // stride))
+        most = int(min(max(_KNOWN_SPAN * max(seasons, default=0), _USUAL_LAGS), plan.longest // stride))
         yield from (stretched(SteadyCycles(True, on_changes, False, 1.0, most), stride) for on_changes in (False, True))

@@ -58,4 +58,10 @@ def coarse_plan(plan: Plan) -> Plan:
     if plan.stride == 1:
         return plan
     reach = plan.reach // plan.stride - _SPARE_STRIDES
-    return Plan(plan.data.every(plan.stride), plan.request, reach, plan.length // plan.stride)
+    return Plan(
+        plan.data.every(plan.stride),
+        plan.request,
+        reach,
+        plan.length // plan.stride,
+        plan.longest // plan.stride - _SPARE_STRIDES,
+    )

@@ -47,13 +47,22 @@ class Wide(Candidate):
 
     def neighbours(self) -> tuple[Candidate, ...]:
         steps = (step for step in (1, -1) if 0 <= self.easing + step < len(_PENALTIES))
-        return tuple(replace(self, easing=self.easing + step, head_start=-_EASING_COST * (self.easing + step - len(_PENALTIES) // 2)) for step in steps)
+        return tuple(
+            replace(
+                self, easing=self.easing + step, head_start=-_EASING_COST * (self.easing + step - len(_PENALTIES) // 2)
+            )
+            for step in steps
+        )
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         def fresh() -> WideLayer:
             return WideLayer(data, self.shape, self.steepness, np.random.default_rng(self.seed), self.rows).given(data)
 
-        layer: WideLayer = earlier.progress.given(data) if earlier else data.derived((self.shape, self.steepness, self.rows, self.seed), fresh)
+        layer: WideLayer = (
+            earlier.progress.given(data)
+            if earlier
+            else data.derived((self.shape, self.steepness, self.rows, self.seed), fresh)
+        )
         return layer.member(data, _PENALTIES[self.easing])
 
 

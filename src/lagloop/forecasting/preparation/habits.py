@@ -1,27 +1,34 @@
 """Fitting a screen to a series: the scale on which its noise is even, and which surprises are just its habits."""
 
-import os
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from lagloop.dynamics.autoregression import ExactFilter
 from lagloop.forecasting.preparation.periods import Periods
-from lagloop.forecasting.preparation.pilot import FEWEST_FOR_A_PILOT, best_stretch, fit_pilot, innovations, robust_size
-from lagloop.forecasting.preparation.screening import Events, Screen
+from lagloop.forecasting.preparation.pilot import (
+    FEWEST_FOR_A_PILOT,
+    best_stretch,
+    fit_pilot,
+    innovations,
+    robust_size,
+    tamed,
+)
+from lagloop.forecasting.preparation.screening import WILD, Events, Screen, run_lengths
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform, log_slopes, possible_transforms
 from lagloop.support.checks import Floats, Integers
 
-P = lambda k, d: float(os.environ.get(k, d))
-
 _NEGLIGIBLE = 0.02  # of the series' own size: so small a surprise is not worth setting aside
-_CLEAR_GAIN = P("TG", 2.0)  # in log-likelihood, for leaving the data's own units
-_DECISIVE_GAIN = 0.3  # per value: then errors are so uneven that plain windows would forecast impossible troughs
+_CLEAR_GAIN = 2.0  # in log-likelihood, for leaving the data's own units
+_DECISIVE_GAIN = 0.15  # per value: then errors are so uneven that plain windows would forecast impossible troughs
+_UNSURE = 2.0  # standard errors by which a size from the fitted values may fall short
 _LATEST = 3_000  # values that choose the transform
-_HEAVY_TAILS = 4  # degrees of freedom of the Student density that scores errors, so that a few cannot decide
 _MOST_OUTLIERS = 0.03  # of the values, besides two: more are the series' own heavy tail
 _MOST_JUMPS = 3  # more will recur, so the band must allow for them
-_LEAST_JUMP, _WANDERING_STEPS = P("LJ", 3.0), 12  # in the errors of a forecast so many steps ahead
+_LEAST_JUMP, _WANDERING_STEPS = 3.0, 12  # in the errors of a forecast so many steps ahead
+_MOST_OUTAGES, _SHORTEST_OUTAGE = 3, 6
+_RUN_FACTOR = 3.0  # times the longest ordinary run of equal values, for an outage
 _MOST_BURSTS = 2
 _BEYOND_HABIT = 1.5  # times the size of a habit, for a surprise to be something else
 _ALIKE = 2.0  # the ratio within which two peaks may be the same event
@@ -29,26 +36,33 @@ _IN_STEP = 0.7  # the share of the intervals between peaks that must be regular
 _JITTER = 0.1  # of an interval, besides one step: months and Easters are not all as long
 
 
-def even_scales(values: Floats, periods: Periods) -> tuple[Transform, ...]:
+def even_scales(values: Floats, periods: Periods, shifts: int) -> tuple[Transform, ...]:
     """The transform under which a pilot gives the highest density to each value from those before it.
 
-    The data's own units follow it, unless they are far behind.
+    The data's own units follow it, unless they are far behind. Each of the `shifts` of level among the values
+    disturbs the comparison twice as much as chance does.
     """
     values = values[best_stretch(values)][-_LATEST:]
     if len(values) < FEWEST_FOR_A_PILOT or not (transforms := possible_transforms(values)):
         return (IDENTITY,)
 
-    def log_density(transform: Transform) -> float:
-        seen = transform.forward(values)
-        errors, weights = innovations(fit_pilot(seen, periods), seen)
-        # A repeated value, as at a floor, has no density.
-        usable = np.isfinite(errors) & (np.diff(values, prepend=values[0]) != 0) & (values > 0)
-        size = robust_size(errors[usable]) + 1e-12 * np.nanstd(seen) + 1e-300
-        surprises = (_HEAVY_TAILS + 1) / 2 * np.log1p((errors[usable] / size) ** 2 / (_HEAVY_TAILS - 2))
-        return float(np.sum(log_slopes(transform, values[usable]) + np.log(weights[usable] / size) - surprises))
+    # One pilot serves every scale, since two would differ by more than the scales do.
+    pilot = fit_pilot(values, periods)
+    # A repeated value, as at a floor, has no density.
+    usable = np.isfinite(changes := np.diff(values, prepend=np.nan)) & (changes != 0) & (values > 0)
+    usable[: pilot.lags] = False
 
+    def log_density(transform: Transform) -> float:
+        """Of Laplace errors, with the wildest cut down so that a few cannot decide."""
+        errors = innovations(pilot.replace(biases=0.0), transform.forward(values))[0][usable]
+        sizes = np.abs(errors - np.median(errors))
+        size = np.minimum(sizes, WILD * robust_size(sizes)).mean() + 1e-300
+        return float(np.sum(log_slopes(transform, values[usable]) - np.log(size)))
+
+    if not usable.any():
+        return (IDENTITY,)
     gains = np.array(list(map(log_density, transforms))) - log_density(IDENTITY)
-    if gains.max() <= _CLEAR_GAIN:
+    if gains.max() <= _CLEAR_GAIN * (1 + 2 * shifts):
         return (IDENTITY,)
     best = transforms[gains.argmax()]
     return (best,) if gains.max() > _DECISIVE_GAIN * len(values) else (best, IDENTITY)
@@ -56,32 +70,41 @@ def even_scales(values: Floats, periods: Periods) -> tuple[Transform, ...]:
 
 def fit_screen(values: Floats, periods: Periods, transform: Transform) -> Screen:
     """A second pilot is fitted to what the first has screened, since a wild value blunts even a robust fit."""
-    screen = _plain_screen(values, periods, transform)
+    usual_run = max(_RUN_FACTOR * _ranked(run_lengths(values), _MOST_OUTAGES), _SHORTEST_OUTAGE - 1)
+    screen = replace(_plain_screen(values, periods, transform, tamed), usual_run=usual_run)
     found = screen.events_in(values)
     if not len(found.outliers) + len(found.shifts) + len(found.bursts):
         return screen
     screen = _with_habits(screen, found, len(values), periods)
     cleaned = screen.cleaned(values, screen.events_in(values))
-    screen = _plain_screen(cleaned, periods, transform)
+    screen = _plain_screen(cleaned, periods, transform, np.asarray)
     # With the wildest gone, the far tail can be measured too. A linear pilot on a nonlinear series has a long one.
-    screen = replace(screen, error=max(screen.error, screen.tail_error(cleaned)))
+    screen = replace(screen, error=max(screen.error, screen.tail_error(cleaned)), usual_run=usual_run)
     return _with_habits(screen, screen.events_in(values), len(values), periods)
 
 
-def _plain_screen(values: Floats, periods: Periods, transform: Transform) -> Screen:
+def _plain_screen(
+    values: Floats, periods: Periods, transform: Transform, measured: Callable[[Floats], Floats]
+) -> Screen:
+    """With no habits. Its error is that on the values as `measured`."""
     seen = transform.forward(values)
     pilot = fit_pilot(seen, periods)
-    errors = innovations(pilot, seen)[0]
+    errors = innovations(pilot, measured(seen))[0]
     # Where a series rests on one value, as sales do on zero, its errors say nothing of how far it moves.
     error = max(robust_size(errors[np.diff(seen, prepend=np.nan) != 0]), robust_size(errors))
+    error *= 1 + _UNSURE / np.sqrt(np.isfinite(errors).sum())
     negligible = _NEGLIGIBLE * robust_size(seen - np.nanmedian(seen))
     # A level that moves so far by itself within a few steps needs no help to follow a jump.
-    wandering = error * np.sqrt(ExactFilter(pilot, np.append(np.zeros(pilot.lags), np.full(_WANDERING_STEPS, np.nan))).advance(pilot.lags + _WANDERING_STEPS).variances[-1])
+    wandering = error * np.sqrt(
+        ExactFilter(pilot, np.append(np.zeros(pilot.lags), np.full(_WANDERING_STEPS, np.nan)))
+        .advance(pilot.lags + _WANDERING_STEPS)
+        .variances[-1]
+    )
     return Screen(transform, pilot, error, negligible, max(negligible, _LEAST_JUMP * wandering))
 
 
 def _with_habits(screen: Screen, found: Events, length: int, periods: Periods) -> Screen:
-    is_first = np.diff(found.outliers, prepend=-2) > 1
+    is_first = (np.diff(found.outliers, prepend=-2) > 1) & (found.peaks != 0)  # an outage has no size
     outliers, peaks = found.outliers[is_first], found.peaks[is_first]
     bursts = _ranked(found.bursts, _MOST_BURSTS)
     peak = max(bursts, _ranked(peaks, 2 + int(_MOST_OUTLIERS * length)), _in_step(outliers, peaks, length, periods))
@@ -93,7 +116,7 @@ def _with_habits(screen: Screen, found: Events, length: int, periods: Periods) -
     )
 
 
-def _ranked(sizes: Floats, allowed: int) -> float:
+def _ranked(sizes: Floats | Integers, allowed: int) -> float:
     """The largest size that is left when the `allowed` largest are taken away."""
     return float(np.sort(np.abs(sizes))[::-1][allowed:].max(initial=0.0))
 

@@ -42,25 +42,39 @@ def robust_size(errors: Floats) -> float:
     return float(np.quantile(sizes, 0.9)) / _UPPER_DECILE if len(sizes) else 0.0
 
 
+def _tamed_changes(changes: Floats) -> Floats:
+    middle = float(np.median(changes))
+    reach = _TAMED * _UPPER_DECILE * robust_size(changes - middle) or np.inf
+    return np.clip(changes, middle - reach, middle + reach)
+
+
+def tamed(values: Floats) -> Floats:
+    """With the largest changes cut down to size."""
+    changes = np.diff(interpolated(values))
+    return (
+        np.where(np.isnan(values), np.nan, np.append(0.0, np.cumsum(_tamed_changes(changes))))
+        if len(changes)
+        else values
+    )
+
+
 def fit_pilot(values: Floats, periods: Periods) -> Network:
     """The better of a window of components and a short least-squares one. Both follow the level."""
     changes = np.diff(interpolated(values[best_stretch(values)][-_MOST_VALUES:]))
     if len(changes) < FEWEST_FOR_A_PILOT - 1 or not np.ptp(changes):
         return linear_network(np.ones(1), float(changes.mean()) if len(changes) else 0.0)
-    drift = float(np.median(changes))
-    size = _UPPER_DECILE * robust_size(changes - drift) or float(np.ptp(changes))
-    tamed = np.clip(changes - drift, -_TAMED * size, _TAMED * size)
-    drift += tamed.mean()
-    tamed = (tamed - tamed.mean()) / size
-    seasons = periods.seasons_within(len(changes) + 1) or timescales(np.cumsum(tamed)).seasons[-1:]
+    changes = _tamed_changes(changes)
+    drift = float(changes.mean())
+    changes = (changes - drift) / (changes.std() or 1.0)
+    seasons = periods.seasons_within(len(changes) + 1) or timescales(np.cumsum(changes)).seasons[-1:]
     seasons = tuple(season for season in seasons if season < _MOST_LAGS)
     span = round(3 * max(seasons, default=0))
     lags = min(max(span, _SHORT_LAGS) + 1, _MOST_LAGS, len(changes) // 2 + 2)
     windows = [
-        component_window(tamed[-max(span, _LIKELIHOOD_VALUES) :], Parts(seasons, slope=True, weather=True), lags),
-        _short_window(tamed),
+        component_window(changes[-max(span, _LIKELIHOOD_VALUES) :], Parts(seasons, slope=True, weather=True), lags),
+        _short_window(changes),
     ]
-    series = np.cumsum(changes - drift)
+    series = np.cumsum(changes)
     best = min(windows, key=lambda weights: robust_size(innovations(linear_network(weights), series)[0]))
     return linear_network(best, drift * (1 - differenced(best).sum()))
 

@@ -5,7 +5,6 @@ marks against the errors gives the size of each at every position, and how sure 
 the search repeats (Chen and Liu, Joint estimation of model parameters and outlier effects in time series, 1993).
 """
 
-import os
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,16 +17,16 @@ from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
 from lagloop.network.network import Network, derived
 from lagloop.support.checks import Floats, Integers, Mask
 
-P = lambda k, d: float(os.environ.get(k, d))
-
-WILD = P("WILD", 5.5)  # standard errors; Gaussian noise gets there once in twenty million values
+WILD = 6.0  # standard errors; Gaussian noise gets there once in 500 million values, if their size is known
+_MEDIAN_SIZE = 0.6745  # of a standard normal value
 NEW_LEVEL = 3  # values that must agree
 _RECENT = 30  # errors that show whether the series has lately been rougher than usual
 _TAIL, _TAIL_SCORE = 0.99, 2.576  # a quantile of the size of a standard normal value
+_ROOMY = 10  # windows
 _ROUNDS = 10
 _ECHO = 0.8  # a wild value disturbs the evidence for up to a window around it, by less than this share
 _LONGEST_EXCURSION = 0.1  # of the series: a level that returns sooner was a fault, such as an outage
-_RETURNED = 0.5  # of the jump away, at most, is left after the jump back
+_RETURNED = 0.75  # of the larger jump is left after both, at most; a season may have moved on meanwhile
 _ONE, _PAIR, _LEVEL = range(3)
 
 
@@ -62,6 +61,7 @@ class Screen:
     """The `pilot` acts on transformed values, and misses by `error`.
 
     Wild values up to `usual_peak` and changes of level up to `usual_jump` are habits of the series, and are kept.
+    More than `usual_run` equal values are an outage if the series goes on after them.
     """
 
     transform: Transform
@@ -69,16 +69,18 @@ class Screen:
     error: float
     usual_peak: float
     usual_jump: float
+    usual_run: float = np.inf
 
     def events_in(self, values: Floats) -> Events:
         if np.isfinite(values).sum() < FEWEST_FOR_A_PILOT or self.usual_peak == np.inf:
             return Events()
         seen = self.transform.forward(values)
-        peaks, jumps = self._search(seen)
-        if not (peaks.any() or jumps.any()):
-            return Events()
+        runs = run_lengths(values)
+        dead = np.repeat((runs > self.usual_run) & (runs <= _LONGEST_EXCURSION * len(values)), runs)
+        dead[: runs[0]] = dead[-runs[-1] :] = False
+        peaks, jumps = self._search(np.where(dead, np.nan, seen))
         bursts = _sort_out(peaks, jumps, np.isfinite(seen))
-        outliers, shifts = np.flatnonzero(peaks), np.flatnonzero(jumps)
+        outliers, shifts = np.flatnonzero((peaks != 0) | dead), np.flatnonzero(jumps)
         return Events(outliers, peaks[outliers], shifts, jumps[shifts], bursts)
 
     def tail_error(self, values: Floats) -> float:
@@ -100,12 +102,16 @@ class Screen:
         peaks, jumps = np.zeros((2, len(seen)))
         for _ in range(_ROUNDS):
             sizes, sureness, errors = _evidence(self.pilot, np.where(peaks, np.nan, seen - np.cumsum(jumps)))
-            jumps += np.where(jumps, sizes[_LEVEL], 0.0)  # other finds may have biased them
+            # Later finds may have biased the jumps. Those within a window of each other share one correction.
+            shifts = np.flatnonzero(jumps)
+            jumps[shifts] += sizes[_LEVEL, shifts] / (np.abs(shifts - shifts[:, None]) <= self.pilot.lags).sum(axis=1)
             least = (self.usual_peak, self.usual_peak, self.usual_jump)
             # A jump that is the series' habit must still rule out a wild value as the cause.
             kinds = sureness.argmax(axis=0)
             size, sure = (np.choose(kinds, table) for table in (sizes, sureness))
-            suspects = np.flatnonzero((sure > WILD * self.error) & (np.abs(size) > np.choose(kinds, least)))
+            # These values may be rougher than the fitted ones, which shows if most are far from any wild one.
+            error = max(self.error, np.median(sureness[_ONE]) / _MEDIAN_SIZE * (len(seen) > _ROOMY * self.pilot.lags))
+            suspects = np.flatnonzero((sure > WILD * error) & (np.abs(size) > np.choose(kinds, least)))
             picks = [at for at in suspects.tolist() if self._stands_out(at, sure, errors)]
             if not picks:
                 break
@@ -126,6 +132,11 @@ class Screen:
 
 
 NO_SCREEN = Screen(IDENTITY, linear_network(np.ones(1)), 0.0, np.inf, np.inf)
+
+
+def run_lengths(values: Floats) -> Integers:
+    """Of the stretches of equal values, in order."""
+    return np.diff(np.flatnonzero(np.append(np.diff(values, prepend=np.nan) != 0, True)))
 
 
 def _matched(pilot: Network, values: Floats) -> tuple[Floats, Floats, Floats]:
@@ -164,7 +175,7 @@ def _sort_out(peaks: Floats, jumps: Floats, known: Mask) -> Floats:
     shifts = np.flatnonzero(jumps)
     excursion = np.zeros(len(peaks), dtype=bool)
     for away, back in pairwise(shifts):
-        returned = abs(jumps[away] + jumps[back]) < _RETURNED * abs(jumps[away])
+        returned = abs(jumps[away] + jumps[back]) < _RETURNED * np.abs(jumps[[away, back]]).max()
         if returned and back - away <= _LONGEST_EXCURSION * len(jumps):
             peaks[away:back] = jumps[away] * known[away:back]
             excursion[away:back] = True

@@ -31,12 +31,17 @@ class Prepared(NamedTuple):
 def prepare(recordings: Sequence[Floats], periods: Periods, limits: Limits | None, screened: bool) -> Prepared:
     """The recordings have no gaps at their ends. `limits` are None if they are left to the data."""
     main = max(reversed(recordings), key=len)
-    transforms = even_scales(main, periods)
-    screen = fit_screen(main, periods, transforms[0]) if screened else NO_SCREEN
+    screen = fit_screen(main, periods, IDENTITY) if screened else NO_SCREEN
+    without_outliers = main.copy()
+    found = screen.events_in(main)
+    without_outliers[found.outliers] = np.nan
+    transforms = even_scales(without_outliers, periods, len(found.shifts))
+    if screened and transforms[0] != IDENTITY:
+        screen = fit_screen(main, periods, transforms[0])
     events = [screen.events_in(recording) for recording in recordings]
     values = np.concatenate([screen.cleaned(*pair) for pair in zip(recordings, events)])
     kept = np.where(np.isnan(values), np.nan, np.concatenate(recordings))
-    if np.nanmin(kept) + transforms[0].offset <= 0:  # what seemed strays are real values
+    if np.nanmin(kept) + transforms[0].offset <= 0:  # values that the transform cannot take have turned out to be real
         transforms = (IDENTITY,)
     ages = np.concatenate([np.arange(len(recording)) for recording in recordings])
     limits = limits or limits_of(kept, shrinks_to_zero=transforms[0] != IDENTITY)

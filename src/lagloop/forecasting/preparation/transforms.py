@@ -8,7 +8,6 @@ import numpy as np
 from lagloop.support.checks import Floats
 
 _POWERS = (0.5, 0.0)
-_STRAYS = 2  # values of zero or less that a positive series may have by accident
 _FEWEST_POSITIVE = 0.75  # of the values: no power evens out a series that often rests on zero
 _LEAST_RANGE = 1.3  # of the largest value over the smallest; within less, every power is nearly a straight line
 _LARGEST_EXPONENT = 300.0  # keeps a very long forecast of growth finite
@@ -19,7 +18,7 @@ _LEAST_OFFSET = 1e-3  # of the mean
 class Transform:
     """``(values + offset) ** power``, or the logarithm if `power` is 0 (Box and Cox, 1964).
 
-    Where ``values + offset`` is not positive, `stand_in` takes its place.
+    Where ``values + offset`` is not positive, it goes on along its tangent at `stand_in`.
     """
 
     power: float = 1.0
@@ -31,8 +30,9 @@ class Transform:
         if self.power == 1:
             return np.asarray(values, dtype=float)
         shifted = np.asarray(values, dtype=float) + self.offset
-        shifted = np.where(shifted <= 0, self.stand_in, shifted)
-        return np.asarray(shifted**self.power if self.power else np.log(shifted))
+        inside = np.where(shifted <= 0, self.stand_in, shifted)
+        tangent = (shifted - inside) * (self.power or 1.0) * inside ** (self.power - 1)
+        return np.asarray((inside**self.power if self.power else np.log(inside)) + tangent)
 
     def inverse(self, values: Any) -> Floats:
         """From the network's units to the data's."""
@@ -62,11 +62,10 @@ def possible_transforms(values: Floats) -> list[Transform]:
     """Those besides the identity that can make a difference to these values."""
     known = values[np.isfinite(values)]
     positive = known[known > 0]
-    strays = len(known) - len(positive)
-    if len(positive) < _FEWEST_POSITIVE * len(known) or (strays > _STRAYS and known.min() < 0):
+    if len(positive) < _FEWEST_POSITIVE * len(known) or known.min() < 0:
         return []
     smallest = float(positive.min())
-    has_zero = strays > _STRAYS or (strays and known.min() == 0 and is_whole(known) and smallest <= 2)
+    has_zero = known.min() == 0
     # Rounding-level values beside true zeros would make the logarithm's lower end arbitrary.
     offset = max(smallest, _LEAST_OFFSET * float(positive.mean())) if has_zero else 0.0
     if not has_zero and positive.max() < _LEAST_RANGE * smallest:

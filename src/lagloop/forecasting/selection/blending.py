@@ -1,6 +1,5 @@
 """Which of a round's candidates to combine, and with what weights."""
 
-import os
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
@@ -10,8 +9,6 @@ import numpy as np
 from lagloop.forecasting.selection.losses import EXACT, loss, mean_squares
 from lagloop.forecasting.selection.record import Score, Trial
 from lagloop.support.checks import Floats
-
-P = lambda k, d: float(os.environ.get(k, d))
 
 _MOST_BLENDED = 8
 _DOUBT = 0.25  # times the noise of one loss; candidates share most of that noise
@@ -67,13 +64,15 @@ def _is_as_good(score: Score, best: Score, margin: float) -> bool:
     """A gain on the first steps alone is lost in the loss, so it is looked for separately."""
     own, least = (np.log(mean_squares(one.errors)[:2].sum() + 1e-20) for one in (score, best))
     is_exact = score.loss < np.log(2 * EXACT)
-    return bool(is_exact or (score.standing <= best.standing + margin and own - least <= max(2 * margin, _FIRST_STEPS_GAIN)))
+    return bool(
+        is_exact or (score.standing <= best.standing + margin and own - least <= max(2 * margin, _FIRST_STEPS_GAIN))
+    )
 
 
 def blend_rules(trial: Trial, scores: list[Score]) -> tuple[list[Score], Floats]:
     """Networks that follow a rule. If the best keeps track for long, their differences are real, and otherwise luck."""
     ranked = sorted(scores, key=lambda score: score.loss)
     tracking = np.maximum([trial.tracking(score) for score in ranked], EXACT)
-    weights = tracking ** np.clip(P("RD", 3) * tracking[0], 1, 4)
+    weights = tracking ** np.clip(3 * tracking[0], 1, 4)
     count = max(int(np.count_nonzero(weights > _NEGLIGIBLE_WEIGHT * weights[0])), _FEWEST_RULES)
     return ranked[:count], weights[:count] / weights[:count].sum()

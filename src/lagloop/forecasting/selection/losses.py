@@ -1,17 +1,13 @@
 """Summaries of held-out errors. These are (origins, leads), in standard deviations, with NaN where no value is known."""
 
-import os
-
 import numpy as np
 
 from lagloop.support.checks import Floats
 
-P = lambda k, d: float(os.environ.get(k, d))
-
 EXACT = 1e-10  # an error that is only rounding
 _WELL_TESTED = 1 / 3  # the share of origins that must reach a lead
-_RECENCY = P("RC", 1.0)  # the logarithm of how much more the last origin counts than the first
-_POWER = P("LP", 1)  # of the mean over origins: under 1, one lost forecast does not hide how well the rest went
+_RECENCY = 1.0  # the logarithm of how much more the last origin counts than the first
+_POWER = 1  # of the mean over origins: under 1, one lost forecast does not hide how well the rest went
 
 
 def tested_leads(errors: Floats) -> int:
@@ -43,5 +39,7 @@ def loss(errors: Floats, lost: float = np.inf) -> float:
     so_far = np.cumsum(np.where(known, errors**2, 0.0), axis=1) / np.maximum(np.cumsum(known, axis=1), 1)
     weights = known * np.exp(np.linspace(0, _RECENCY, len(errors)))[:, None]
     totals = weights.sum(axis=0)
-    typical = (weights * (np.minimum(so_far, lost**2) + EXACT**2) ** (_POWER / 2)).sum(axis=0)[totals > 0] / totals[totals > 0]
+    typical = (weights * (np.minimum(so_far, lost**2) + EXACT**2) ** (_POWER / 2)).sum(axis=0)[totals > 0] / totals[
+        totals > 0
+    ]
     return float(np.log(typical).mean() / _POWER)

@@ -20,8 +20,6 @@ from lagloop.forecasting.selection.losses import mean_squares
 from lagloop.forecasting.selection.record import Round, Score, Selection, Trial
 from lagloop.support.threads import map_threads
 
-import os
-P = lambda k, d: float(os.environ.get(k, d))
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
@@ -33,7 +31,7 @@ _CYCLES_JUDGED, _RULE_CYCLES_JUDGED = 2, 20
 _VALUES_PER_CYCLE = 10  # that a stretched window keeps, at least
 _MOST_STRIDE = 25
 _MOST_RULE_LAGS = 400  # a filter step costs their square
-_TRANSFORM_COST = P("TC", 0.1)  # in loss: a transform turns a chance lead into a lasting bias
+_TRANSFORM_COST = 0.1  # in loss: a transform turns a chance lead into a lasting bias
 _BLOCKS, _WANDERING = 10, 0.4  # a random walk nearly always has more of its variance between so many blocks
 _SLOW_LAGS = 130  # longer linear windows are not tried where probes are far ahead
 _FAR_AHEAD = 0.05  # the probes' share of the linear square error; no length of window will catch up
@@ -47,7 +45,9 @@ _RULE_GAIN = 1.3  # times as far from lost as a linear window, in loss, for a ru
 class Search:
     """Linear candidates are tried with each of the `transforms`. `advance` moves the progress bar."""
 
-    def __init__(self, data: Data, transforms: tuple[Transform, ...], request: Request, advance: Callable[[float], None]) -> None:
+    def __init__(
+        self, data: Data, transforms: tuple[Transform, ...], request: Request, advance: Callable[[float], None]
+    ) -> None:
         self.data, self.transforms, self.request, self.advance = data, transforms, request, advance
         lengths = np.array([recording.stop - recording.start for recording in data.recordings])
         self.length = int(np.median(np.repeat(lengths, lengths)))  # of the recording that a typical value is in
@@ -55,8 +55,8 @@ class Search:
         self.stride = (
             1 if request.lags else max(min(int(data.scales.period / _VALUES_PER_CYCLE), needed, _MOST_STRIDE), 1)
         )
-        # Forecasts continue the last recording, so it must fill every window.
-        self.reach = request.window(min(self.length // 3, lengths[-1], 2 * LONGEST_WINDOW * self.stride))[-1]
+        self.longest = int(lengths[-1])  # forecasts continue the last recording, so it must fill every window
+        self.reach = request.window(min(self.length // 3, self.longest, 2 * LONGEST_WINDOW * self.stride))[-1]
 
     def run(self) -> Selection:
         first = self._first_round()
@@ -64,23 +64,29 @@ class Search:
         if (probe := self._promising_probe(first)) is not None:
             rounds.append(second := self._second_round(first, probe))
             rules, (rival,) = second.of_kind(linear=False), second.of_kind(linear=True)
-            if self.request.hidden or max(map(second.trial.tracking, rules)) > _RULE_GAIN * second.trial.tracking(rival):
+            if self.request.hidden or max(map(second.trial.tracking, rules)) > _RULE_GAIN * second.trial.tracking(
+                rival
+            ):
                 chosen, weights = blend_rules(second.trial, rules)
                 ensemble = Ensemble(self._refitted(second.trial, chosen, 0.3), weights, median=True)
                 return Selection(rounds, second.trial, chosen, ensemble, optimism=1.0)  # nearly all are kept
         eligible = self._eligible(first)
         chosen, weights = blend(first.trial, eligible)
-        ensemble = Ensemble(self._refitted(first.trial, chosen, 0.3 if len(rounds) > 1 else 0.8), weights, False, *self._range())
+        ensemble = Ensemble(
+            self._refitted(first.trial, chosen, 0.3 if len(rounds) > 1 else 0.8), weights, False, *self._range()
+        )
         return Selection(rounds, first.trial, chosen, ensemble, optimism_of(first.trial, eligible, chosen, weights))
 
     def _first_round(self) -> Round:
         data = self.data
         folds = Folds(data, _SHORT_CUTS if len(data) < _SHORT_SERIES else _CUTS, _ORIGINS, self.reach)
-        cycle = max(data.scales.period, data.scales.season, *data.periods.seasons_within(self.length)[:1])
+        cycle = max(data.scales.period, data.scales.season, *data.periods.seasons_within(self.length))
         longest = max(min(self.length // 8, _STEPS[1] * self.stride), 3)
         trial = Trial(folds, int(min(max(_CYCLES_JUDGED * cycle, _STEPS[0]), longest)))
-        plan = Plan(data.until(folds.cuts[0]), self.request, self.reach, self.length, self.stride)
-        candidates = [one for family in FIRST_ROUND for proposed in family(plan) for one in self._on_each_scale(proposed)]
+        plan = Plan(data.until(folds.cuts[0]), self.request, self.reach, self.length, self.longest, self.stride)
+        candidates = [
+            one for family in FIRST_ROUND for proposed in family(plan) for one in self._on_each_scale(proposed)
+        ]
         slow = [
             one for one in candidates if one.traits.linear and one.traits.lags > _SLOW_LAGS and not self.request.lags
         ]
@@ -115,7 +121,9 @@ class Search:
         steps = min(
             np.clip(_RULE_CYCLES_JUDGED * self.data.scales.period, *_RULE_STEPS), len(self.data) - folds.cuts[0]
         )
-        plan = Plan(self.data.until(folds.cuts[0]), self.request, reach, self.length, probe=probe.fits[-1])
+        plan = Plan(
+            self.data.until(folds.cuts[0]), self.request, reach, self.length, self.longest, probe=probe.fits[-1]
+        )
         rival = min(first.of_kind(linear=True), key=lambda score: score.loss).candidate
         candidates = [candidate for family in SECOND_ROUND for candidate in family(plan)]
         return self._judged(Trial(folds, int(steps), _LOST), [*candidates, rival], 0.5)

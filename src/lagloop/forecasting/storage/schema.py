@@ -95,12 +95,20 @@ _CALIBRATION = table(
         limit=POSITIVE,
         least_miss=optional(SIZE, math.inf),
         repeats=SHARE,
+        lapse=SIZE,
         thresholds=array(1, least=0.0),
     ),
 )
 MODEL = table(
     SimpleNamespace,
-    ensemble=table(Ensemble, members=several(_MEMBER), weights=WEIGHTS, median=FLAG, lowest=optional(REAL, -math.inf), highest=optional(REAL, math.inf)),
+    ensemble=table(
+        Ensemble,
+        members=several(_MEMBER),
+        weights=WEIGHTS,
+        median=FLAG,
+        lowest=optional(REAL, -math.inf),
+        highest=optional(REAL, math.inf),
+    ),
     screen=table(
         Screen,
         transform=_TRANSFORM,
@@ -108,6 +116,7 @@ MODEL = table(
         error=SIZE,
         usual_peak=optional(SIZE, math.inf),
         usual_jump=optional(SIZE, math.inf),
+        usual_run=optional(SIZE, math.inf),
     ),
     limits=table(Limits, low=optional(REAL, -math.inf), high=optional(REAL, math.inf), rising=FLAG, stated=FLAG),
     calibration=_CALIBRATION,

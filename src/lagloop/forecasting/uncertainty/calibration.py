@@ -1,6 +1,5 @@
 """Measuring how a selection's forecasts miss."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +17,16 @@ from lagloop.forecasting.uncertainty.surprises import Watch, fit_watch
 from lagloop.support.checks import Floats
 from lagloop.support.threads import map_threads
 
-P = lambda k, d: float(os.environ.get(k, d))
-
 _LEADS, _RULE_LEADS = 300, 1_000  # measured at least; and for a rule, which may hold for longer
 _JUDGED_LENGTHS = 4  # times the length that chose the model
 _ONE_STEP_VALUES = 20_000
 _RULE_ONE_STEP_VALUES = 2_000  # its networks are slower to run
 _UNSURE = 1.4  # two standard errors of a measured size, so that an unlucky one gives no false alarms
+_LAPSE_CYCLES = 3  # the length of a rare excursion
 _TABLE = 4_000  # quantiles of the errors
 _ONE_STEP_WORTH = 60.0  # held-out values that the fit's own one-step errors are worth
-_GROWTH_WORTH = P("TW", 8.0)  # independent held-out forecasts that the growth of errors in theory is worth
-_SHAPE_WORTH = P("SW", 60.0)  # independent errors that Student's shape is worth
+_GROWTH_WORTH = 8.0  # independent held-out forecasts that the growth of errors in theory is worth
+_SHAPE_WORTH = 60.0  # independent errors that Student's shape is worth
 _FREEDOM = 5.0  # of that shape: the errors of real series have somewhat heavy tails
 _GROWTH = (0.5, 1.5)  # from a random walk to a wandering trend
 _MOST_PERSISTENCE = 0.9999
@@ -153,12 +151,11 @@ def _watch(
     values, predictions, variances = (np.concatenate(part) for part in zip(*parts))
     misses = (scatter.misses(values, predictions) / np.sqrt(variances))[np.isfinite(variances)]
     square = np.nansum(misses**2) / max(np.isfinite(misses).sum(), 1)
-    error = (
-        np.sqrt(max(square, scatter.roughness)) * (1 + _UNSURE / np.sqrt(folds.held_out)) + EXACT * scale + 1e-300
-    )
+    error = np.sqrt(max(square, scatter.roughness)) * (1 + _UNSURE / np.sqrt(folds.held_out)) + EXACT * scale + 1e-300
+    lapse = _LAPSE_CYCLES * data.scales.period if selection.ensemble.median else 0.0
     screen = prepared.screen
     usual = np.nanmedian(data.values)
     least_miss = screen.moved(usual, np.array(screen.usual_peak)) - usual
     return fit_watch(
-        scatter, float(error), float(least_miss), [fitted, (values, predictions, variances)], NEW_LEVEL - 1
+        scatter, float(error), float(least_miss), [fitted, (values, predictions, variances)], NEW_LEVEL - 1, lapse
     )

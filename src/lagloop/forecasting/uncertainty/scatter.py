@@ -1,6 +1,5 @@
 """How the size of errors depends on the level of the series and on how rough it has lately been."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +7,10 @@ import numpy as np
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
 from lagloop.support.checks import Floats
 
-P = lambda k, d: float(os.environ.get(k, d))
-
 _LEVEL_SHARES = (0.0, 0.3, 0.6, 0.85, 0.97)
 _CLEAR_GAIN = 4.0  # in log-likelihood, for errors to be taken to grow with the level
-_MEMORY = P("VM", 25.0)  # steps: enough errors for a steady estimate, and few enough to follow a change
-_RECENT_SHARE = P("VS", 0.8)  # of the variance that follows the recent errors
+_MEMORY = 25.0  # steps: enough errors for a steady estimate, and few enough to follow a change
+_RECENT_SHARE = 0.9  # of the variance that follows the recent errors
 _MOST_SQUARE = 25.0  # times the usual one, so that a single error cannot set the band
 
 

@@ -1,6 +1,6 @@
 """Whether values follow a model: lone surprises, and lasting changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,19 @@ MOST_SCORE = 4.0  # that counts towards a change, so that no few values can make
 _LARGER = 1.6  # times their usual size, are the errors that the first test looks for
 _BIAS = 1.0  # in standard errors, is what the second and third look for
 _LEAST_EVIDENCE = 25.0  # in log-likelihood. Exact Gaussian errors would need only 12 for one alarm in a million values.
+_LAPSE_EVIDENCE = 1.5  # per step, for errors of two and a half times their usual size
 _BEYOND_SEEN = 1.5  # times the most that the fitted series itself gave
 
 
 class Change(NamedTuple):
-    """`ongoing` says that the values have not gone back to following the model."""
+    """`ongoing` says that the values have not gone back to following the model.
+
+    One that is not yet sure may be only a lapse of the model.
+    """
 
     position: int
     ongoing: bool
+    is_sure: bool = True
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,8 @@ class Watch:
     """One-step errors usually have the size `error`, on the `scatter`'s scale.
 
     A lone one is a surprise if its score passes `limit` and it misses by more than `least_miss` in the data's units.
-    A share `repeats` of the values equal the one before. `thresholds` are those of `evidence`.
+    A share `repeats` of the values equal the one before. `thresholds` are those of `evidence`; a model's own
+    `lapse` can add so much more to the first three.
     """
 
     scatter: Scatter
@@ -39,6 +45,7 @@ class Watch:
     least_miss: float
     repeats: float
     thresholds: Floats
+    lapse: float
 
     def scores(self, values: Floats, predictions: Floats, variances: Floats) -> Floats:
         """NaN where there is no value, or nothing to predict it from."""
@@ -86,34 +93,44 @@ class Watch:
 
     def change(self, scores: Floats, values: Floats) -> Change | None:
         """The first that `evidence` shows. A run of surprises at the very end is one too, though it has had no time to."""
-        evidence = self.evidence(scores, values) / self.thresholds[:, None]
+        evidence = self.evidence(scores, values)
+        is_suspect = evidence[:, -1] > self.thresholds
+        evidence /= (self.thresholds + self.lapse * np.array([1, 1, 1, 0]))[:, None]
         judged = np.flatnonzero(np.isfinite(scores))
         last_run = judged[np.flatnonzero(np.abs(scores[judged]) <= self.limit).max(initial=-1) + 1 :]
         ends_wildly = len(last_run) >= min(NEW_LEVEL, max(len(judged), 1))
         alarms = evidence.max(axis=0) > 1
-        if not alarms.any():
-            return Change(int(last_run[0]), ongoing=True) if ends_wildly else None
-        alarm = int(alarms.argmax())
-        rising = evidence[evidence[:, alarm].argmax(), :alarm]
+        if not alarms.any() and ends_wildly:
+            return Change(int(last_run[0]), ongoing=True)
+        if not alarms.any() and not is_suspect.any():
+            return None
+        alarm = int(alarms.argmax()) if alarms.any() else len(scores) - 1
+        start = int(np.flatnonzero(evidence[evidence[:, alarm].argmax(), :alarm] == 0).max(initial=-1)) + 1
         # A change is over once each test that gave an alarm has since lost a threshold's worth of evidence.
         peaks = evidence.max(axis=1)
         ongoing = (peaks > 1) & (evidence[:, -1] > np.maximum(peaks - 1, 0.5))
-        return Change(int(np.flatnonzero(rising == 0).max(initial=-1)) + 1, bool(ends_wildly or ongoing.any()))
+        return Change(start, bool(ends_wildly or ongoing.any() or not alarms.any()), is_sure=bool(alarms.any()))
 
 
 def fit_watch(
-    scatter: Scatter, error: float, least_miss: float, stretches: list[tuple[Floats, Floats, Floats]], spared: int
+    scatter: Scatter,
+    error: float,
+    least_miss: float,
+    stretches: list[tuple[Floats, Floats, Floats]],
+    spared: int,
+    lapse: float = 0.0,
 ) -> Watch:
     """Nothing in these `stretches` of values, with their `Ensemble.one_step`, will count as a change.
 
     Nor will any value count as a surprise, but for the last `spared` of each, which no later value has vouched for.
+    A model may `lapse` for so many steps with no change, as a rule does where the motion has seldom been.
     """
     changes = np.concatenate([np.diff(values) for values, _, _ in stretches])
     repeats = (np.count_nonzero(changes == 0) + 1) / (np.isfinite(changes).sum() + 2)
     least = np.full(4, _LEAST_EVIDENCE)
-    watch = Watch(scatter, error, LEAST_LIMIT, least_miss, float(repeats), least)
+    watch = Watch(scatter, error, LEAST_LIMIT, least_miss, float(repeats), least, _LAPSE_EVIDENCE * lapse)
     scores = [watch.scores(*stretch) for stretch in stretches]
     largest = max(np.nanmax(np.abs(one[: len(one) - spared]), initial=0.0) for one in scores)
     seen = np.max([watch.evidence(one, values).max(axis=1) for one, (values, _, _) in zip(scores, stretches)], axis=0)
     limit = float(max(LEAST_LIMIT, _BEYOND_SEEN * largest))
-    return Watch(scatter, error, limit, least_miss, float(repeats), np.maximum(least, _BEYOND_SEEN * seen))
+    return replace(watch, limit=limit, thresholds=np.maximum(least, _BEYOND_SEEN * seen))
