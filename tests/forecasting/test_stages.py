@@ -45,7 +45,9 @@ def proposals(known):
     plan = Plan(known, Request(None, None, 0.1, 0), 40, len(known), len(known))
     first = [one for family in families.FIRST_ROUND for one in family(plan)]
     plan = plan._replace(probe=first[-1].fit(known, None))
-    return first + [one for family in families.SECOND_ROUND for one in family(plan)]
+    scouts = [one for family in families.SCOUTS for one in family(plan)]
+    plan = plan._replace(scout=(scouts[0], scouts[0].fit(known, None)))
+    return first + scouts + [one for family in families.LAST_ROUND for one in family(plan)]
 
 
 def test_origins_follow_their_cut_and_truth_ends_with_its_recording():
@@ -184,11 +186,11 @@ def test_a_wide_layer_minimises_its_penalised_error(mirror):
 
     network = member.network
     for move in np.random.default_rng(1).normal(0, 1e-3, (10, 15)):
-        output = network.weights[1] + np.resize(move[:12], network.weights[1].shape)
+        change = np.resize(move[:12], network.weights[-1].shape)
         ahead, back = (
             cost(
                 network.replace(
-                    weights=[network.weights[0], network.weights[1] + sign * (output - network.weights[1])],
+                    weights=[*network.weights[:-1], network.weights[-1] + sign * change],
                     skip=network.skip + sign * move[12:],
                 )
             )

@@ -68,8 +68,8 @@ class Plan(NamedTuple):
     """`data` are the first fold's. No window may be longer than `reach`, or `longest` if it
     has few free parameters.
 
-    A finely sampled series needs longer windows, which are fitted to every `stride`-th value. `probe` is the best
-    nonlinear fit so far, if there is one. `length` is that of the whole series.
+    A finely sampled series needs longer windows, which are fitted to every `stride`-th value. `length` is that of
+    the whole series. Later rounds are told the best `probe` of the first, and the last also the best `scout`.
     """
 
     data: Data
@@ -79,6 +79,7 @@ class Plan(NamedTuple):
     longest: int
     stride: int = 1
     probe: Member | None = None
+    scout: tuple[Candidate, Member] | None = None
 
 
 def columns_of(lags: tuple[int, ...]) -> Integers:

@@ -10,10 +10,12 @@ import numpy as np
 from lagloop.dynamics.kalman import Noise
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits
 from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.candidates.shapes import FEW_ROWS, Shape, Survey, survey
+from lagloop.forecasting.candidates.shapes import Shape, Shaped, Survey, survey
 from lagloop.forecasting.candidates.trainer import Trainer
 from lagloop.forecasting.preparation.data import Data
 
+import os
+P = lambda k, d: eval(os.environ.get(k, "None")) or d
 _PROBE_WINDOWS = ((0.3, 2), (0.8, 4), (2, 9))  # in oscillations, and at least so many lags
 _PROBE_LAGS, _PROBE_INPUTS, _PROBE_ROWS = 200, 7, 1_500  # at most, which keeps it quick
 _PROBE_UNITS = (2, 12)
@@ -26,19 +28,14 @@ _FEWEST_NETWORKS = 3  # their spread gives the horizon
 
 
 @dataclass(frozen=True)
-class Probe(Candidate):
+class Probe(Shaped):
     """y(t) = v tanh(W x + b) + s x + c for the window x, fitted briefly to one-step errors.
 
     The weight decay maximises the evidence (MacKay, 1992), but is at least `least_decay`.
     """
 
-    shape: Shape
     seed: tuple[int, ...]
     least_decay: float = 0.0
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(linear=False, lags=self.shape.lags[-1])
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         if earlier:
@@ -59,30 +56,26 @@ class Recipe(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Compact(Candidate):
+class Compact(Shaped):
     """The probe's equation, or a deeper one, fitted to the innovations of an extended Kalman filter.
 
     This is the prediction-error method (Ljung, System Identification, 1999), which noise in the window does not bias.
     Forecasts start from the `filtered` window, or on clean data perhaps from the values as they are.
     """
 
-    shape: Shape
     recipe: Recipe
     seed: tuple[int, ...]
     filtered: bool = True
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(linear=False, lags=self.shape.lags[-1])
+    rounds: int = 4
 
     def neighbours(self) -> tuple[Candidate, ...]:
         return () if self.recipe.opening else (replace(self, filtered=not self.filtered),)
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         if earlier:
-            trainer = self._trained(copy.deepcopy(earlier.progress), data, 8)
+            trainer = self._trained(copy.deepcopy(earlier.progress), data, P("RR", 6))
         else:
-            trainer = data.derived(replace(self, filtered=True), lambda: self._trained(self._opened(data), data, 4))
+            trainer = data.derived(replace(self, filtered=True), lambda: self._trained(self._opened(data), data, self.rounds))
         member = trainer.member(data)
         return member if self.filtered else replace(member, noise=Noise())
 
@@ -114,6 +107,13 @@ def propose_probes(plan: Plan) -> Iterator[Candidate]:
             )
 
 
+def propose_scouts(plan: Plan) -> Iterator[Candidate]:
+    found = survey(plan)
+    if not found.suits_wide:
+        for shape in found.scouted(P("SW", (1.1, 2.5)), *P("SS", (9, 11, 11))):
+            yield Compact(shape, _recipe(found), (plan.request.seed, 3), rounds=P("SR", 1))
+
+
 def propose(plan: Plan) -> Iterator[Candidate]:
     found = survey(plan)
     for index, shape in enumerate(_shapes(found)):
@@ -121,7 +121,7 @@ def propose(plan: Plan) -> Iterator[Candidate]:
 
 
 def _recipe(found: Survey) -> Recipe:
-    period, few = found.plan.data.scales.period, found.rows < FEW_ROWS
+    period, few = found.plan.data.scales.period, found.is_short
     rows = int(np.clip(_ROWS_PER_OSCILLATION * period, *_TRAINING_ROWS) * found.plan.request.effort)
     # The more finely a flow is sampled, the more of each innovation is noise rather than news.
     ratio = min(_USUAL_RATIO * (_USUAL_PERIOD / period) ** (4 if few else 2), _HIGHEST_RATIO)
@@ -135,20 +135,15 @@ def _shapes(found: Survey) -> list[Shape]:
     """Each is a share of the usual window, a number of inputs, and the widths."""
     effort = found.plan.request.effort
     size = np.sqrt(effort)
-    if found.rows < FEW_ROWS:
+    if found.is_short:
         width = np.sqrt(found.rows / 22)  # about two rows for each weight of a deep network
         deep = found.shape(1.7, 16, width, width, memory=0.5)
         shallow = [found.shape(1, 8, 2 * width), found.shape(1.7, 16, 1.3 * width, memory=0.5)]
         cycle = [deep, *shallow, deep, deep, found.shape(2.3, 16, width, width, memory=0.5), deep, deep]
         count = np.clip((found.rows / 150) ** 2, _FEWEST_NETWORKS, 6 if found.is_clean else 28) * effort
-    elif found.is_clean:  # wide networks make up the number
-        return [found.shape(1, 7, 72 * size)]
+    elif found.suits_wide:
+        return [found.shape(*one) for one in P("CC", [])]
     else:
-        cycle = [
-            found.shape(1.1, 8, 32 * size),
-            found.shape(1.4, 9, 14 * size, 14 * size),
-            found.shape(0.9, 7, 36 * size),
-            found.shape(1, 7, 16 * size, 12 * size),
-        ]
+        cycle = [found.shape(share, inputs, *(size * width for width in widths)) for share, inputs, *widths in P("CS", [(1, 9, 16, 14), (1.25, 10, 14, 14), (0.85, 8, 34)])]
         count = len(cycle) * size
     return [cycle[index % len(cycle)] for index in range(max(round(count), _FEWEST_NETWORKS))]

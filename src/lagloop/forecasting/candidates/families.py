@@ -17,8 +17,14 @@ FIRST_ROUND: tuple[Family, ...] = (
     compact.propose_probes,
 )
 
-# Tried once a probe has found signs of a rule.
-SECOND_ROUND: tuple[Family, ...] = (
+# Tried once a probe has found signs of a rule: quick networks that differ in their window and symmetry.
+SCOUTS: tuple[Family, ...] = (
+    compact.propose_scouts,
+    wide.propose_scouts,
+)
+
+# Thorough networks, shaped after the best scout.
+LAST_ROUND: tuple[Family, ...] = (
     compact.propose,
     wide.propose,
 )

@@ -1,13 +1,14 @@
 """What nonlinear networks share: how their hidden units see the window, and what a first probe says of the data."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.forecasting.candidates.candidate import Plan, columns_of
+from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits, columns_of
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.preparation.data import Data
-from lagloop.network.derivatives import predict
+from lagloop.network.derivatives import first_fields, input_gradients, predict
 from lagloop.support.checks import Floats
 
 FEW_ROWS = 1_500  # with fewer, which network does best is mostly luck
@@ -18,7 +19,8 @@ _FLOW_WINDOW, _FEWEST_FLOW_LAGS = 0.8, 24  # in oscillations, and enough values 
 _FEWEST_UNITS = 3
 _SHORTEST_MEMORY = 3.0
 _MIRRORED_ERROR = 1.5  # times the upright one, at most, for a rule to count as odd
-_TESTED_ROWS = 2_000
+_TESTED_ROWS = 1_000
+_CENTRES = np.linspace(-1, 1, 21)  # in standard deviations from the mean; farther out, one wing is hardly seen
 _TENTH_DIFFERENCE = 0.6745 * 430  # the median size that it gives white noise of size 1
 
 
@@ -43,7 +45,7 @@ def centred(data: Data, shape: Shape) -> Data:
     return data if shape.mirror is None else data.in_units(shape.mirror, data.scale)
 
 
-def input_basis(windows: Floats, shape: Shape) -> Floats:
+def input_basis(windows: Floats, shape: Shape, whitening: float = _WHITENING) -> Floats:
     """The leading principal components of the faded window, mildly whitened, as a matrix from lags to inputs."""
     columns = columns_of(shape.lags)
     fading = np.exp(-columns / shape.memory)
@@ -51,9 +53,9 @@ def input_basis(windows: Floats, shape: Shape) -> Floats:
     variances, directions = np.linalg.eigh(faded.T @ faded / len(faded))
     variances, directions = variances[::-1][: shape.inputs], directions[:, ::-1][:, : shape.inputs]
     variances = np.maximum(variances, 1e-14 * variances[0] + 1e-300)
-    size = np.sqrt(np.sum(variances ** (1 - 2 * _WHITENING)))
+    size = np.sqrt(np.sum(variances ** (1 - 2 * whitening)))
     basis = np.zeros((windows.shape[1], len(variances)))
-    basis[columns] = fading[:, None] * directions / variances**_WHITENING / size
+    basis[columns] = fading[:, None] * directions / variances**whitening / size
     return basis
 
 
@@ -61,6 +63,17 @@ def roughness(data: Data) -> float:
     """The most that white noise can be, from tenth differences, which cancel a smooth signal."""
     differences = np.diff(data.latest(), 10)
     return float(np.median(np.abs(differences)) / _TENTH_DIFFERENCE) if len(differences) else 1.0
+
+
+@dataclass(frozen=True)
+class Shaped(Candidate):
+    """A candidate with hidden units."""
+
+    shape: Shape
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(linear=False, lags=self.shape.lags[-1])
 
 
 class Survey(NamedTuple):
@@ -72,28 +85,57 @@ class Survey(NamedTuple):
     is_clean: bool
     mirror: float | None
 
+    @property
+    def is_short(self) -> bool:
+        return self.rows < FEW_ROWS
+
+    @property
+    def suits_wide(self) -> bool:
+        return self.is_clean and self.plan.request.hidden is None
+
     def shape(self, share: float, inputs: int, *hidden: float, memory: float = 1 / 3) -> Shape:
-        """With this `share` of the usual window, and a `memory` as a share of that."""
+        """With this `share` of the window, and a `memory` as a share of that."""
         request = self.plan.request
         lags = request.window(min(max(share * self.window, 2), self.plan.reach))
         widths = request.hidden or tuple(max(round(width), _FEWEST_UNITS) for width in hidden)
         return Shape(lags, inputs, max(memory * lags[-1], _SHORTEST_MEMORY), widths, self.mirror)
 
+    def scouted(self, shares: tuple[float, ...], inputs: int, *hidden: float) -> list[Shape]:
+        """A shape for each share of the window. Any symmetry is only suspected, so the first is also tried without."""
+        shapes = [self.shape(share, inputs, *hidden) for share in ((1.0,) if self.is_short else shares)]
+        return list(dict.fromkeys([*shapes, shapes[0]._replace(mirror=None)]))
+
 
 def survey(plan: Plan) -> Survey:
     data, probe = plan.data, plan.probe
     assert probe is not None
+    is_clean = min(roughness(data), probe.error) < _CLEAN
+    rows = len(data.rows(probe.network.lags))
+    if plan.scout and isinstance(scout := plan.scout[0], Shaped):
+        mirror = _refined_mirror(data, plan.scout[1]) if scout.shape.odd else None
+        return Survey(plan, scout.shape.lags[-1], rows, is_clean, mirror)
     period = data.scales.period
     window = max(_FLOW_WINDOW * period, _FEWEST_FLOW_LAGS) if period > _FLOW else max(probe.network.lags, 3)
-    is_clean = min(roughness(data), probe.error) < _CLEAN
-    return Survey(plan, window, len(data.rows(probe.network.lags)), is_clean, _mirror(data, probe))
+    return Survey(plan, window, rows, is_clean, _mirror(data, probe))
 
 
 def _mirror(data: Data, probe: Member) -> float | None:
     """The value about which the rule holds as well for the series turned upside down. It is worth twice the data."""
-    windows, targets = data.in_units(0.0, data.scale).windows(probe.network.lags, _TESTED_ROWS)
-    shift = data.centre / data.scale
-    upright, mirrored = (
-        np.abs(predict(probe.network, sign * windows - shift) + shift - sign * targets).mean() for sign in (1, -1)
-    )
-    return 0.0 if mirrored < _MIRRORED_ERROR * upright and abs(shift) < 0.5 else None
+    from scipy.optimize import minimize_scalar
+
+    windows, targets = data.windows(probe.network.lags, _TESTED_ROWS)
+
+    def mirrored_error(centre: float) -> float:
+        return float(np.abs(predict(probe.network, 2 * centre - windows) - (2 * centre - targets)).mean())
+
+    nearest, spacing = min(_CENTRES, key=mirrored_error), _CENTRES[1] - _CENTRES[0]
+    best = minimize_scalar(mirrored_error, bounds=(nearest - spacing, nearest + spacing), options={"xatol": 1e-7})
+    is_odd = best.fun < _MIRRORED_ERROR * np.abs(predict(probe.network, windows) - targets).mean()
+    return float(data.centre + data.scale * best.x) if is_odd else None
+
+
+def _refined_mirror(data: Data, odd: Member) -> float:
+    """A step of Gauss and Newton: moving the centre of an odd rule f by d changes it by d (1 - the sum of its slopes)."""
+    windows, targets = data.in_units(odd.centre, odd.scale).windows(odd.network.lags, _TESTED_ROWS)
+    effects = 1 - input_gradients(odd.network, first_fields(odd.network, windows)).sum(axis=1)
+    return float(odd.centre + odd.scale * effects @ (targets - predict(odd.network, windows)) / (effects @ effects + 1e-300))

@@ -9,41 +9,42 @@ from scipy.linalg import cholesky, lapack, solve_triangular
 
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits, columns_of
 from lagloop.forecasting.candidates.member import Member, bounds_of
-from lagloop.forecasting.candidates.shapes import Shape, centred, input_basis, survey
+from lagloop.forecasting.candidates.shapes import Shape, Shaped, centred, input_basis, survey
 from lagloop.forecasting.preparation.data import Data
 from lagloop.learning.least_squares import folded
 from lagloop.network.derivatives import evaluate_fields
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Integers
 
-_LAYERS = ((0.55, 5, 0.35), (0.75, 6, 0.6), (0.65, 5, 0.8))  # share of the usual window, inputs, steepness
+import os
+P = lambda k, d: eval(os.environ.get(k, "None")) or d
+_SCOUT_WINDOWS = P("WW", (1.2, 0.7, 2.6))  # as shares of the usual one
+_SCOUT_UNITS, _INPUTS, _STEEPNESS = P("WU", 450), 9, 0.6
+# Units, share of the best scout's window, memory as a share of that, inputs and steepness.
+_LAYERS = P("WL", ((1_500, 1.0, 1 / 3, 9, 0.6), (1_200, 1.5, 0.2, 9, 0.8), (1_000, 0.9, 1 / 3, 7, 0.5)))
 _PENALTIES = (3e-3, 7e-4, 1.5e-4, 3e-5, 5e-6, 7e-7, 1e-7, 1e-8)
 _EASING_COST = 0.1  # in loss: too little penalty makes the closed loop unstable, so easing it must clearly help
-_UNITS = 800
-_ROWS_PER_UNIT = 3
+_ROWS_PER_UNIT = 2
+_NEIGHBOUR, _GENTLER = 20, 0.3  # the one whose distance is a window's room, and the power by which that flattens a unit
 _MOST_ROWS = 10_000
 _SAMPLED_ROWS = 1_500  # that place the units and measure their slopes
 _STEEPNESS_SPREAD = 0.7  # in its logarithm, so that there are units for both broad and fine structure
+_WHITENING = 0.1
 _PIECE = 2_000  # rows folded in at once
 
 
 @dataclass(frozen=True)
-class Wide(Candidate):
+class Wide(Shaped):
     """y(t) = v tanh(W x + b) + s x + c for the window x, with W and b random and fixed (Huang, Zhu and Siew, 2006).
 
     The rest minimises the square error plus the squared input gradient times the square of a penalty, which is what
     jitter of that size on the inputs would add (Bishop, 1995).
     """
 
-    shape: Shape
     steepness: float
     rows: int
     seed: tuple[int, ...]
     easing: int = len(_PENALTIES) // 2
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(linear=False, lags=self.shape.lags[-1])
 
     def neighbours(self) -> tuple[Candidate, ...]:
         steps = (step for step in (1, -1) if 0 <= self.easing + step < len(_PENALTIES))
@@ -66,14 +67,28 @@ class Wide(Candidate):
         return layer.member(data, _PENALTIES[self.easing])
 
 
+def propose_scouts(plan: Plan) -> Iterator[Candidate]:
+    found = survey(plan)
+    if found.suits_wide:
+        for shape in found.scouted(_SCOUT_WINDOWS, _INPUTS, min(_SCOUT_UNITS, found.rows / _ROWS_PER_UNIT)):
+            yield Wide(shape, _STEEPNESS, _MOST_ROWS // 2, (plan.request.seed, 4))
+
+
 def propose(plan: Plan) -> Iterator[Candidate]:
+    """Each starts from the penalty that suited the best scout."""
     found, request = survey(plan), plan.request
-    if found.is_clean and request.hidden is None:
-        units = min(_UNITS * np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT)
-        for index, (share, inputs, steepness) in enumerate(_LAYERS):
-            yield Wide(
-                found.shape(share, inputs, units), steepness, int(_MOST_ROWS * request.effort), (request.seed, 2, index)
-            )
+    if plan.scout and isinstance(scout := plan.scout[0], Wide):
+        for index, (units, share, memory, inputs, steepness) in enumerate(_LAYERS):
+            shape = found.shape(share, inputs, min(units * np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT), memory=memory)
+            yield replace(scout, shape=shape, steepness=steepness, rows=int(_MOST_ROWS * request.effort), seed=(request.seed, 2, index))
+
+
+def _room_around(points: Floats) -> Floats:
+    """The distance from each to its neighbours, over the usual one."""
+    squares = (points**2).sum(axis=1)
+    distances = np.partition(squares[:, None] + squares - 2 * points @ points.T, rank := min(_NEIGHBOUR, len(points) - 1))
+    room = np.sqrt(np.abs(distances[:, rank])) + 1e-150
+    return np.asarray(np.maximum(room / np.median(room), 0.01))
 
 
 class WideLayer:
@@ -86,22 +101,19 @@ class WideLayer:
     def __init__(self, data: Data, shape: Shape, steepness: float, random: np.random.Generator, rows: int) -> None:
         self.shape, self.lags, self.stride, self.used = shape, shape.lags[-1], -(-len(data) // rows), 0
         windows = centred(data, shape).windows(self.lags, _SAMPLED_ROWS)[0]
-        basis, (units,) = input_basis(windows, shape), shape.hidden
-        directions = (
-            random.standard_normal((units, basis.shape[1]))
-            * steepness
-            * np.exp(random.uniform(-_STEEPNESS_SPREAD, _STEEPNESS_SPREAD, (units, 1)))
-        )
-        self.weights = directions @ basis.T
-        # Each unit bends near some window of the data.
-        self.biases = random.uniform(-1, 1, units) - (
-            self.weights * windows[random.integers(len(windows), size=units)]
-        ).sum(axis=1)
+        self.basis, (units,) = input_basis(windows, shape, _WHITENING), shape.hidden
+        inputs = windows @ self.basis
+        # Each unit bends near some window of the data. Those that lie far from others get more, and gentler, units.
+        room = _room_around(inputs)
+        homes = random.choice(len(inputs), units, p=room / room.sum())
+        steepnesses = steepness * np.exp(random.uniform(-_STEEPNESS_SPREAD, _STEEPNESS_SPREAD, units))
+        self.directions = random.standard_normal((units, inputs.shape[1])) * (steepnesses / room[homes] ** _GENTLER)[:, None]
+        self.biases = random.uniform(-1, 1, units) - (self.directions * inputs[homes]).sum(axis=1)
         size = units + len(shape.lags) + 1
         self.triangle = np.zeros((size + 1, size + 1), order="F")
 
         slopes = np.column_stack([self._units(windows)[1], np.ones((len(windows), len(shape.lags)))])
-        gradients = np.vstack([self.weights, np.eye(self.lags)[columns_of(shape.lags)]])
+        gradients = np.vstack([self.directions @ self.basis.T, np.eye(self.lags)[columns_of(shape.lags)]])
         penalty = (slopes.T @ slopes) * (gradients @ gradients.T) / len(windows)
         penalty.flat[::size] += 1e-11 * penalty.diagonal().mean()
         self.penalty = np.zeros_like(self.triangle)
@@ -112,7 +124,7 @@ class WideLayer:
         """Values and slopes. An odd network has its units in mirror pairs, which share an output weight."""
         layer, fields = (
             Network([np.zeros((len(self.biases), 1)), np.ones(len(self.biases))], activation=["tanh", "linear"]),
-            windows @ self.weights.T,
+            windows @ self.basis @ self.directions.T,
         )
         halves = [
             evaluate_fields(layer, fields + sign * self.biases, deltas=False).values[0]
@@ -153,10 +165,10 @@ class WideLayer:
         signs, skip = (1, -1)[: 1 + self.shape.odd], np.zeros(self.lags)
         skip[columns_of(self.shape.lags)] = solution[units:-1]
         network = Network(
-            [np.vstack([self.weights for _ in signs]), np.tile(solution[:units], len(signs))],
-            biases=[np.concatenate([sign * self.biases for sign in signs]), solution[-1]],
+            [self.basis.T, np.vstack([self.directions for _ in signs]), np.tile(solution[:units], len(signs))],
+            biases=[None, np.concatenate([sign * self.biases for sign in signs]), solution[-1]],
             skip=skip,
-            activation=["tanh", "linear"],
+            activation=["linear", "tanh", "linear"],
             bounds=bounds_of(data),
         )
         return Member("wide", network, data.centre, data.scale, error, progress=self)

@@ -19,7 +19,7 @@ _ORBITS = 8
 def _own_windows(member: Member, data: Data) -> list[Floats]:
     """Windows along those of the network's own orbits that neither leave the attractor nor fall into a cycle."""
     network = member.network
-    steps = int(min(max(4_000 * data.scales.period, 40_000), 2e7 / len(network.weights[0]) + 16_000) // _ORBITS)
+    steps = int(min(max(4_000 * data.scales.period, 40_000), 2e7 / max(network.hidden, default=1) + 16_000) // _ORBITS)
     rows = data.rows(network.lags)[-2_000:]
     starts = member.starts(data.values, rows[np.linspace(len(rows) // 2, len(rows) - 1, _ORBITS).astype(int)])
     orbits = run_orbits([network] * _ORBITS, starts, steps + network.lags).series

@@ -61,7 +61,7 @@ def diagnose(selection: Selection, errors: Floats, lags: int | None) -> Diagnosi
     """`errors` are the model's held-out ones."""
     folds, members = selection.trial.folds, selection.ensemble.members
     data, scales = folds.data, folds.data.scales
-    advantage = min(one.nonlinear_share for one in selection.rounds[: 1 + selection.ensemble.median])
+    advantage = min(one.nonlinear_share for one in (selection.rounds[0], selection.rounds[-selection.ensemble.median]))
     if np.nanmax(data.values) == np.nanmin(data.values):
         return Diagnosis("constant", dimension=0)
     skill, squares = _skill_horizon(folds, errors), mean_squares(errors)

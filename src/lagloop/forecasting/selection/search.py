@@ -1,4 +1,4 @@
-"""The search: a first round for every series, and a second for those in which a probe finds signs of a rule."""
+"""The search: a first round for every series, and two more for those in which a probe finds signs of a rule."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Request
 from lagloop.forecasting.candidates.ensemble import Ensemble
-from lagloop.forecasting.candidates.families import FIRST_ROUND, SECOND_ROUND
+from lagloop.forecasting.candidates.families import FIRST_ROUND, LAST_ROUND, SCOUTS
 from lagloop.forecasting.candidates.least_squares import LONGEST_WINDOW
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.candidates.shapes import FEW_ROWS, roughness
@@ -26,7 +26,7 @@ Done = TypeVar("Done")
 _SHORT_SERIES = 1_000  # with fewer values, there are three folds rather than two
 _SHORT_CUTS, _CUTS, _RULE_CUTS = (0.55, 0.7, 0.85), (0.6, 0.8), (0.8,)
 _ORIGINS, _RULE_ORIGINS = 160, 24
-_STEPS, _RULE_STEPS = (8, 400), (100, 1_000)  # of a judged forecast, at least and at most
+_STEPS, _RULE_STEPS = (8, 400), (200, 1_000)  # of a judged forecast, at least and at most
 _CYCLES_JUDGED, _RULE_CYCLES_JUDGED = 2, 20
 _VALUES_PER_CYCLE = 10  # that a stretched window keeps, at least
 _MOST_STRIDE = 25
@@ -35,7 +35,7 @@ _TRANSFORM_COST = 0.1  # in loss: a transform turns a chance lead into a lasting
 _BLOCKS, _WANDERING = 10, 0.4  # a random walk nearly always has more of its variance between so many blocks
 _SLOW_LAGS = 130  # longer linear windows are not tried where probes are far ahead
 _FAR_AHEAD = 0.05  # the probes' share of the linear square error; no length of window will catch up
-_PROMISING, _PROMISING_IF_LONG = 0.6, 0.8  # that share, for a second round; in a long series a small lead is no luck
+_PROMISING, _PROMISING_IF_LONG = 0.6, 0.8  # that share, for further rounds; in a long series a small lead is no luck
 _SMOOTH = 1e-3  # roughness under which linear windows are too precise for a small probe to beat, even given a rule
 _UNEXPLAINED = 1e-3  # of the variance: if linear windows leave less, there is nothing for a rule to add
 _LOST = 0.15  # the RMS error so far of a chaotic forecast when it misses by 0.4 standard deviations
@@ -62,14 +62,12 @@ class Search:
         first = self._first_round()
         rounds = [first]
         if (probe := self._promising_probe(first)) is not None:
-            rounds.append(second := self._second_round(first, probe))
-            rules, (rival,) = second.of_kind(linear=False), second.of_kind(linear=True)
-            if self.request.hidden or max(map(second.trial.tracking, rules)) > _RULE_GAIN * second.trial.tracking(
-                rival
-            ):
-                chosen, weights = blend_rules(second.trial, rules)
-                ensemble = Ensemble(self._refitted(second.trial, chosen, 0.3), weights, median=True)
-                return Selection(rounds, second.trial, chosen, ensemble, optimism=1.0)  # nearly all are kept
+            rounds += self._rule_rounds(first, probe)
+            trial, rules, (rival,) = rounds[-1].trial, rounds[-1].of_kind(linear=False), rounds[-1].of_kind(linear=True)
+            if self.request.hidden or max(map(trial.tracking, rules)) > _RULE_GAIN * trial.tracking(rival):
+                chosen, weights = blend_rules(trial, rules)
+                ensemble = Ensemble(self._refitted(trial, chosen, 0.3), weights, median=True)
+                return Selection(rounds, trial, chosen, ensemble, optimism=1.0)  # nearly all are kept
         eligible = self._eligible(first)
         chosen, weights = blend(first.trial, eligible)
         ensemble = Ensemble(
@@ -114,19 +112,19 @@ class Search:
         best = min(probes, key=lambda score: score.loss)
         return best if best.fits[-1].network.hidden else None  # a perceptron that wins is the rule already
 
-    def _second_round(self, first: Round, probe: Score) -> Round:
-        """Thorough networks and the best linear window, on one fold and over many cycles."""
+    def _rule_rounds(self, first: Round, probe: Score) -> list[Round]:
+        """Scouts, and then thorough networks beside the best linear window, on one fold and over many cycles."""
         reach = self.request.window(min(self.reach, len(self.data) // 5, _MOST_RULE_LAGS))[-1]
         folds = Folds(self.data, _RULE_CUTS, _RULE_ORIGINS, reach)
-        steps = min(
-            np.clip(_RULE_CYCLES_JUDGED * self.data.scales.period, *_RULE_STEPS), len(self.data) - folds.cuts[0]
-        )
-        plan = Plan(
-            self.data.until(folds.cuts[0]), self.request, reach, self.length, self.longest, probe=probe.fits[-1]
-        )
+        steps = np.clip(_RULE_CYCLES_JUDGED * self.data.scales.period, *_RULE_STEPS)
+        trial = Trial(folds, int(min(steps, len(self.data) - folds.cuts[0])), _LOST)
+        early = self.data.until(folds.cuts[0])
+        plan = Plan(early, self.request, reach, self.length, self.longest, probe=probe.fits[-1])
+        scouting = self._judged(trial, [one for family in SCOUTS for one in family(plan)], 0.15)
+        best = min(scouting.contenders, key=lambda score: score.standing)
+        plan = plan._replace(scout=(best.candidate, best.fits[-1]))
         rival = min(first.of_kind(linear=True), key=lambda score: score.loss).candidate
-        candidates = [candidate for family in SECOND_ROUND for candidate in family(plan)]
-        return self._judged(Trial(folds, int(steps), _LOST), [*candidates, rival], 0.5)
+        return [scouting, self._judged(trial, [*(one for family in LAST_ROUND for one in family(plan)), rival], 0.35)]
 
     def _eligible(self, first: Round) -> list[Score]:
         if self.request.hidden:
