@@ -19,7 +19,8 @@ from .dynamics.spectra import Spectrum as Spectrum
 from .dynamics.spectra import frequencies as frequencies
 from .dynamics.spectra import spectrum as spectrum
 from .forecasting.backtesting import backtest as backtest
-from .forecasting.diagnosis.verdict import Diagnosis as Diagnosis
+from .forecasting.diagnosis.result import Diagnosis as Diagnosis
+from .forecasting.diagnosis.result import Evidence as Evidence
 from .forecasting.fitting import fit as fit
 from .forecasting.many import Forecasts as Forecasts
 from .forecasting.many import forecast_many as forecast_many

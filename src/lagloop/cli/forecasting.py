@@ -40,6 +40,8 @@ class Fitting:
         The possible values, as in 0,100 or 0, for a floor alone; or none.
     outliers
         keep takes every value as it is.
+    unit
+        What times that are plain numbers count, such as ms or year.
     seed
         The random seed.
     """
@@ -50,6 +52,7 @@ class Fitting:
     periods: str = "auto"
     bounds: Annotated[str, Parameter(allow_leading_hyphen=True)] = "auto"
     outliers: str = "auto"
+    unit: str | None = None
     seed: int = 0
 
     def options(self) -> dict[str, Any]:
@@ -64,6 +67,7 @@ class Fitting:
             "periods": _numbers(self.periods),
             "bounds": _numbers(self.bounds),
             "outliers": self.outliers,
+            "unit": self.unit,
             "rng": self.seed,
         }
 
@@ -187,7 +191,7 @@ def forecast(
     if json:
         lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
         said = {"warnings": made.warnings, "outliers": made.outliers, "changes": made.changes}
-        return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": vars(fitted.diagnosis)} | said)
+        return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": asdict(fitted.diagnosis)} | said)
     whose = "Of the data that the model was fitted to: " if model and file else ""
     show(textwrap.fill(f"{whose}{fitted.diagnosis.summary} {made.summary}", 100) + "\n")
     rows = made.rows()

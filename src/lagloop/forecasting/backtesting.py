@@ -54,6 +54,9 @@ def backtest(
         "linear": np.array([linear.forecast(steps, history=values[:start]).values for start in starts]),
         "naive": np.repeat(values[latest[starts - 1], None], steps, axis=1),
     }
+    if seasons := [round(period) for period in ours.diagnosis.periods if period % 1 == 0 and period <= split]:
+        season = max(seasons)
+        forecasts["last season"] = values[starts[:, None] - season + np.arange(steps) % season]
     errors = {
         name: np.sqrt(np.ma.masked_invalid((made - actual) ** 2).mean(axis=0).filled(np.nan))
         for name, made in forecasts.items()

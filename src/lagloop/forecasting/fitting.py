@@ -1,14 +1,12 @@
 """`fit`: a series goes through preparation, selection, calibration and diagnosis, and comes out as a model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lagloop.forecasting.candidates.candidate import Request
 from lagloop.forecasting.diagnosis.verdict import diagnose
-from lagloop.forecasting.diagnosis.wording import in_words
 from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation.limits import stated_limits
 from lagloop.forecasting.preparation.periods import periods_of
@@ -39,6 +37,7 @@ def fit(
     outliers: str = "auto",
     column: str | None = None,
     time: str | None = None,
+    unit: str | None = None,
     rng: Seed = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -65,6 +64,8 @@ def fit(
         "keep" takes every value as it is, so that none is set aside and no change of level is looked for.
     column, time
         For a frame, the columns of the values and of the times, where that is not clear.
+    unit
+        What times that are plain numbers count, such as "ms" or "year". Periods and exponents are worded in it.
     rng
         A seed or Generator. The same seed gives the same model, on any number of threads.
     threads, progress
@@ -77,7 +78,7 @@ def fit(
     ('periodic', array([0., 1., 3., 2.]))
     """
     recordings = as_recordings(y, column, time)
-    series, parts = recordings[-1], [one.values[known_part(one.values)] for one in recordings]
+    series, parts = recordings[-1].counted_in(unit), [one.values[known_part(one.values)] for one in recordings]
     request = Request(
         lags=None if _is_auto(lags) else _lags(lags),
         hidden=None if _is_auto(hidden) else hidden_widths(hidden, MOST_HIDDEN),
@@ -96,7 +97,7 @@ def fit(
         search = Search(data, prepared.transforms, request, advance)
         selection = search.run()
         calibration, errors = calibrate(prepared, selection)
-        diagnosis = diagnose(selection, errors, request.lags[-1] if request.lags else None)
+        diagnosis = diagnose(selection, errors, series.calendar, request.lags is not None)
 
     steps = min(max(round(2 * max(data.scales.period, data.scales.season)), 8), selection.rounds[0].trial.steps)
     steps = max(steps, 2 * diagnosis.skill_horizon) if diagnosis.regime == "chaotic" else steps
@@ -112,6 +113,8 @@ def fit(
         settings["periods"] = "tide" if known_periods.lines else list(known_periods.seasons)
     if limits:
         settings["bounds"] = [None if np.isinf(end) else end for end in limits[:2]]
+    if unit is not None:
+        settings["unit"] = unit
     if not screened:
         settings["outliers"] = outliers
     return Model(
@@ -122,7 +125,7 @@ def fit(
         series=series,
         events=prepared.events[-1],
         scale=prepared.scale,
-        diagnosis=replace(diagnosis, summary=in_words(diagnosis, series.calendar, data.scales.season)),
+        diagnosis=diagnosis,
         usual_steps=min(steps, _MOST_USUAL_STEPS),
         training_rows=rows,
         dropped_windows=int(np.count_nonzero(data.ages >= reach)) - rows,

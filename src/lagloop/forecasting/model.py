@@ -9,7 +9,7 @@ import numpy as np
 
 from lagloop.forecasting import notices
 from lagloop.forecasting.candidates.ensemble import Ensemble
-from lagloop.forecasting.diagnosis.verdict import Diagnosis
+from lagloop.forecasting.diagnosis.result import Diagnosis
 from lagloop.forecasting.outlook import Outlook
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.screening import Events, Screen
@@ -211,7 +211,8 @@ class Model(Record):
             raise InputError(
                 f"The model was fitted at a step of {own.describe(1)}, but this series has one of {other.describe(1)}."
             )
-        return series
+        is_unnamed = own.unit == other.unit == "number" and not other.detail
+        return series.counted_in(own.detail or None) if is_unnamed else series
 
     @staticmethod
     def _require(length: int, least: int, name: str) -> None:

@@ -122,7 +122,8 @@ class Backtest(Record):
     actual
         What happened, (origins, steps).
     forecasts
-        By method, the same shape: "lagloop", "linear" (the best linear windows) and "naive" (the last value).
+        By method, the same shape: "lagloop", "linear" (the best linear windows) and "naive" (the last value); and
+        "last season", if the series has a steady cycle of a whole number of steps.
     errors
         By method, the RMS error at each step ahead.
     coverage

@@ -1,5 +1,6 @@
 """Pictures of forecasts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
+from lagloop.dynamics.spectra import spectrum
+from lagloop.series.calendars import Calendar
+from lagloop.support.checks import Floats
 from lagloop.forecasting.results import Backtest, Check, Forecast
 from lagloop.plot.style import FAINT, INK, color, prepared
 
@@ -80,6 +84,19 @@ def _mark_events(ax: Axes, times: Any, values: Any, outliers: list[int], changes
     ax.legend(frameon=False, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
 
 
+def cycles(values: Floats, calendar: Calendar, periods: Sequence[float], ax: Axes) -> Axes:
+    """The power spectrum by period, in the data's own units, with the steady cycles marked."""
+    found = spectrum(values)
+    amount, unit = calendar.measure(typical := periods[0] if periods else np.sqrt(len(values)))
+    ax = prepared(ax, f"Period ({unit})", "Power")
+    power = np.maximum(found.power[1:], 1e-13 * found.power.max())
+    ax.loglog(amount / typical / found.frequencies[1:], power, color=color(0), linewidth=0.9)
+    for period in periods:
+        ax.axvline(amount / typical * period, color=color(1), linestyle=":", linewidth=1, zorder=0)
+    ax.xaxis.set_major_formatter("{x:g}")
+    return ax
+
+
 def distinct_errors(found: Backtest) -> dict[str, Any]:
     """Each method's errors, without "linear" if that is the model itself."""
     same = np.array_equal(found.errors["lagloop"], found.errors["linear"], equal_nan=True)
@@ -89,7 +106,7 @@ def distinct_errors(found: Backtest) -> dict[str, Any]:
 def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
     """Each method's RMS error against the steps ahead."""
     ax = prepared(ax, "Steps ahead", "RMS error")
-    styles = {"lagloop": (color(0), "-"), "linear": (color(1), "--"), "naive": (FAINT, "-")}
+    styles = {"lagloop": (color(0), "-"), "linear": (color(1), "--"), "naive": (FAINT, "-"), "last season": (color(2), ":")}
     for name, errors in distinct_errors(found).items():
         ax.plot(
             np.arange(1, len(errors) + 1),
@@ -101,5 +118,5 @@ def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
         )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
     ax.set_ylim(bottom=0)
-    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
     return ax

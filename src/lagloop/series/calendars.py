@@ -9,7 +9,6 @@ from lagloop.support.checks import Floats, Integers
 from lagloop.support.errors import InputError
 
 _JITTER = 0.1  # of a step: rounded or slightly late time stamps still count as regular
-_SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 DAY = 86_400.0
 YEAR = 365.2425 * DAY
 # In seconds, on average: the calendar's own units, and those of pandas periods.
@@ -25,13 +24,17 @@ _PERIODS = {
     "Q": YEAR / 4,
     "Y": YEAR,
 }
+_PERIOD_NAMES = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "h": "hour"}
+_UNITS = {"year": (YEAR, 3), "week": (7 * DAY, 10), "day": (DAY, 2), "hour": (3_600, 2), "minute": (60, 2), "second": (1, 2)}
+_MOST_MONTHS = 36
+_LONGEST_SYMBOL = 3  # letters, as in ms or min, which take no plural
 
 
 @dataclass(frozen=True)
 class Calendar:
     """Position k lies at ``origin + k * step``, counted in the calendar's `unit`.
 
-    The unit is "number"; "period" (of a pandas frequency, the `detail`); "nanosecond" of absolute time; or, on the
+    The unit is "number" (of what the `detail` names, if anything); "period" (of a pandas frequency, the `detail`); "nanosecond" of absolute time; or, on the
     wall clock, "day", "business day" or "month". `clock` is then the time of day in nanoseconds, and for months
     `detail` is the day (31 for the last), "first business day" or "last business day".
     """
@@ -92,29 +95,27 @@ class Calendar:
 
     def describe(self, steps: float, digits: int = 4) -> str:
         """A number of steps in the data's own units, such as "11 years"."""
-        amount, unit = steps * self.step, self.unit
-        if unit == "number":
-            if self.step == 1:
-                amount, unit = steps, "year" if self.detail == "year" else "step"
-            else:
-                unit = self.detail or "time unit"
-        elif unit == "period":
-            unit = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "h": "hour"}.get(
-                self.detail.split("-")[0], "period"
-            )
-        elif unit == "month" and (self.step % 12 == 0 or amount > 36):
-            amount, unit = amount / 12, "year"
-        elif unit in ("nanosecond", "day"):
-            seconds = amount * (86_400 if unit == "day" else 1e-9)
-            whole = [
-                name
-                for name, size in _SECONDS.items()
-                if seconds == size or seconds >= (10 if name == "week" else 2) * size
-            ]
-            unit = whole[0] if whole else "day" if unit == "day" else "second"
-            amount = seconds / _SECONDS[unit]
+        amount, unit = self.measure(steps)
         text = f"{amount:,.0f}" if amount >= 10 ** (digits - 1) else f"{amount:.{digits}g}"
-        return f"{text} {unit}{'' if text == '1' else 's'}"
+        is_symbol = len(unit) <= _LONGEST_SYMBOL and unit not in _LENGTHS
+        return f"{text} {unit}{'' if text == '1' or is_symbol or unit.endswith('s') else 's'}"
+
+    def measure(self, steps: float) -> tuple[float, str]:
+        """A number of steps as an amount of the unit that suits it."""
+        amount, unit = steps * self.step, self.unit
+        if unit == "period":
+            return amount, _PERIOD_NAMES.get(self.detail.split("-")[0], "period")
+        if unit == "number":
+            unit = self.detail or ("step" if self.step == 1 else "time unit")
+        if unit == "month" and self.unit == "month" and (amount % 12 == 0 or amount > _MOST_MONTHS):
+            return amount / 12, "year"
+        if self.unit not in ("nanosecond", "day") and not (unit == "year" and amount < 1 and self.step < 1):
+            return amount, unit
+        seconds = amount * _LENGTHS[unit]
+        # A unit suits one of itself, or so many that a fraction is no bother.
+        fitting = (name for name, (size, least) in _UNITS.items() if abs(seconds / size - 1) < 1e-4 or seconds >= least * size)
+        unit = next(fitting, "day" if unit == "day" else "second")
+        return seconds / _UNITS[unit][0], unit
 
 
 def calendar_of(times: Any, name: str = "") -> tuple[Calendar, Integers]:

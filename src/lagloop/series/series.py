@@ -1,6 +1,7 @@
 """Turning whatever the user has into evenly spaced values with gaps."""
 
 import sys
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +27,19 @@ class Series(NamedTuple):
         """The time of a value, as text."""
         return time_labels(self.calendar.times(position, position + 2))[0]
 
+    def counted_in(self, unit: str | None) -> "Series":
+        """With the unit of its times named."""
+        if unit is None:
+            return self
+        if not isinstance(unit, str) or not unit.strip():
+            raise InputError(f"unit must be the name of a unit of time, not {unit!r}.")
+        if self.calendar.unit != "number":
+            raise InputError("unit is for times that are plain numbers, but this series has dates.")
+        return self._replace(calendar=replace(self.calendar, detail=unit.strip()))
+
     def follows(self, earlier: "Series") -> bool:
         """Whether the times, if there are any, go straight on from those of an `earlier` series."""
-        return self.calendar != Calendar() and self.label(0) == earlier.label(len(earlier.values))
+        return (self.calendar.unit, self.calendar.origin) != ("number", 0) and self.label(0) == earlier.label(len(earlier.values))
 
     @property
     def span(self) -> str:

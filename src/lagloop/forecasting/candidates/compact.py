@@ -127,7 +127,7 @@ def _recipe(found: Survey) -> Recipe:
     ratio = min(_USUAL_RATIO * (_USUAL_PERIOD / period) ** (4 if few else 2), _HIGHEST_RATIO)
     # The likelihood finds the ratio only where there is real noise, and enough data. Few rows need a firm penalty.
     if few:
-        return Recipe(rows, ratio, opening=False, penalty=1.0)
+        return Recipe(rows, ratio * P("FR", 1), opening=False, penalty=P("FP", 1.0))
     return Recipe(rows, ratio, opening=not found.is_clean, penalty=0.25 if found.is_clean else 0.4)
 
 
@@ -136,10 +136,8 @@ def _shapes(found: Survey) -> list[Shape]:
     effort = found.plan.request.effort
     size = np.sqrt(effort)
     if found.is_short:
-        width = np.sqrt(found.rows / 22)  # about two rows for each weight of a deep network
-        deep = found.shape(1.7, 16, width, width, memory=0.5)
-        shallow = [found.shape(1, 8, 2 * width), found.shape(1.7, 16, 1.3 * width, memory=0.5)]
-        cycle = [deep, *shallow, deep, deep, found.shape(2.3, 16, width, width, memory=0.5), deep, deep]
+        width = np.sqrt(found.rows / P("FW", 22))  # about two rows for each weight of a deep network
+        cycle = [found.shape(share, inputs, *(width * one for one in widths), memory=memory) for share, memory, inputs, *widths in P("FS", [(1.7,.5,16,1,1),(1,1/3,8,2),(1.7,.5,16,1.3),(1.7,.5,16,1,1),(1.7,.5,16,1,1),(2.3,.5,16,1,1),(1.7,.5,16,1,1),(1.7,.5,16,1,1)])]
         count = np.clip((found.rows / 150) ** 2, _FEWEST_NETWORKS, 6 if found.is_clean else 28) * effort
     elif found.suits_wide:
         return [found.shape(*one) for one in P("CC", [])]

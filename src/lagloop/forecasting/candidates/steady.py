@@ -15,7 +15,7 @@ from lagloop.forecasting.candidates.stretched import coarse_plan, stretched
 from lagloop.forecasting.preparation.components import harmonics_of
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.timescales import detrended
-from lagloop.learning.least_squares import solve_normal
+from lagloop.forecasting.preparation.waves import fit_waves
 from lagloop.support.checks import Floats
 
 _FEWEST_VALUES = 24
@@ -31,7 +31,7 @@ _KNOWN_SPAN = 1.3  # of the longest known period
 _ORDERS = (1, 2, 3, 5, 8, 13, 21, 34, 55)  # of the autoregression for what the lines leave
 _FADING_WINDOWS = 3.0  # over which a fading line loses its phase
 _NEARLY_EXACT = 1e-4  # an error below which rounding can make the window unstable
-_PIECE = 4_000  # rows of waves held at once
+
 
 
 @dataclass(frozen=True)
@@ -79,21 +79,7 @@ class SteadyCycles(Candidate):
         values = data.latest()
         frequencies = _known_lines(data) if self.known else data.derived("own lines", lambda: _own_lines(values))
         series = np.diff(values) if self.on_changes and len(values) > 1 else values
-        pieces = np.array_split(np.arange(len(series)), len(series) // _PIECE + 1)
-        size = 2 * len(frequencies) + 1
-        products, sums = np.zeros((size, size)), np.zeros(size)
-        for times in pieces:
-            waves = _waves(times, frequencies)
-            products += waves.T @ waves
-            sums += series[times] @ waves
-        fitted = solve_normal(products, sums, np.full(size, 1e-6 * len(series)))
-        rest = series - np.concatenate([_waves(times, frequencies) @ fitted for times in pieces])
-        return frequencies, (fitted[:-1].reshape(2, -1) ** 2).sum(axis=0) / 2, float(fitted[-1]), rest
-
-
-def _waves(times: Floats, frequencies: Floats) -> Floats:
-    angles = 2 * np.pi * np.outer(times, frequencies)
-    return np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(times))])
+        return frequencies, *fit_waves(series, frequencies)
 
 
 def _with_lines(found: Floats, others: Floats, length: int, apart: float, most: int) -> Floats:

@@ -1,66 +1,95 @@
-"""The Lyapunov exponents of fitted networks."""
+"""The tests for chaos.
+
+A network can fit a noisy oscillator, a drifting one or transformed noise better than any linear window, and then show
+an exponent that the system does not have. So a nonlinear rule and a positive exponent are not enough. The rule must
+also reach from one cycle to the next, where those rivals have nothing to offer, and that can be shown in two ways.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.dynamics.exponents import Lyapunov, Piece, exponents_along, kaplan_yorke
-from lagloop.dynamics.generation import run_orbits
-from lagloop.dynamics.kalman import Linearised
-from lagloop.dynamics.lines import find_lines
-from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.preparation.data import Data
-from lagloop.network.derivatives import first_fields, lagged
-from lagloop.network.network import Network
+from lagloop.forecasting.diagnosis.exponents import Exponents, exponents_of
+from lagloop.forecasting.diagnosis.result import Evidence, tested
+from lagloop.forecasting.diagnosis.returns import cycles_of, gain_over_linear
+from lagloop.forecasting.selection.losses import mean_squares
+from lagloop.forecasting.selection.record import Selection
 from lagloop.support.checks import Floats
-from lagloop.support.threads import map_threads
 
-_ORBITS = 8
-
-
-def _own_windows(member: Member, data: Data) -> list[Floats]:
-    """Windows along those of the network's own orbits that neither leave the attractor nor fall into a cycle."""
-    network = member.network
-    steps = int(min(max(4_000 * data.scales.period, 40_000), 2e7 / max(network.hidden, default=1) + 16_000) // _ORBITS)
-    rows = data.rows(network.lags)[-2_000:]
-    starts = member.starts(data.values, rows[np.linspace(len(rows) // 2, len(rows) - 1, _ORBITS).astype(int)])
-    orbits = run_orbits([network] * _ORBITS, starts, steps + network.lags).series
-    return [
-        lagged(orbit, network.lags)
-        for orbit in orbits
-        if not np.isin(orbit, network.bounds or ()).any()
-        and 0.6 < orbit[steps // 2 :].std() * member.scale / data.scale < 1.5
-        and find_lines(orbit[-steps // 2 :], 8).explained < 0.9999
-    ]
+FEWEST_CYCLES = 20  # for a return map; with fewer, neighbours agree by chance
+_NONLINEAR_GAIN = 0.5
+_LEAST_GROWTH = 0.02  # nats per cycle or window; regular networks show that much by rounding and slow transients
+_RETURN_GAIN = 0.5  # noise-driven and drifting oscillators reach 0.35
+_ERROR_GROWTH = 3.0
+_CYCLE_GAIN = 0.85  # noise-driven oscillators reach 0.7
+_SOUND = 0.35
+_BEYOND_LINES = 0.005  # of the variance; with less outside its spectral lines, a series is regular
 
 
-def _data_windows(member: Member, data: Data) -> list[Floats]:
-    values = (data.bridged[-20_000:] - member.centre) / member.scale
-    if member.noise.observation:
-        return [Linearised(member.network, values, member.noise).windows]
-    return [lagged(values, member.network.lags)]
+class Case(NamedTuple):
+    """`exponents` are None unless chaos is shown, and otherwise `failed` is the test that stood in its way.
+
+    `is_orderly` says that there are signs of a rule all the same, or too few `cycles` to deny one.
+    """
+
+    evidence: list[Evidence]
+    exponents: Exponents | None = None
+    failed: Evidence | None = None
+    is_orderly: bool = False
+    cycles: int = 0
 
 
-def member_exponents(members: list[Member], data: Data) -> list[Lyapunov]:
-    """Along the networks' own orbits, where enough are sound. Along the data they tend to read too high."""
+def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) -> Case:
+    """`errors` are the model's held-out ones, and `beyond_lines` is the share of variance outside steady lines."""
+    data, ensemble = selection.trial.folds.data, selection.ensemble
+    deciding = selection.rounds[-1 if ensemble.median else 0]
+    share = min(selection.rounds[0].nonlinear_share, deciding.nonlinear_share)
+    nonlinear = tested(
+        "A nonlinear rule beats every linear one",
+        max(1 - share, -1.0),
+        _NONLINEAR_GAIN,
+        "share of their held-out square error that networks remove",
+    )
+    members = [member for member in ensemble.members if not member.is_linear]
+    if not (nonlinear.passed and members):
+        return Case([nonlinear], failed=None if nonlinear.passed else nonlinear)
+    irregular = tested("The motion is irregular", beyond_lines, _BEYOND_LINES, "share of variance outside steady lines")
+    if not irregular.passed:
+        return Case([nonlinear, irregular], failed=irregular)
 
-    def along(network: Network, inputs: Floats) -> Lyapunov:
-        pieces = (
-            first_fields(network, np.ascontiguousarray(inputs[at : at + 500])) for at in range(0, len(inputs), 500)
-        )
-        pieces = (Piece(fields, np.zeros(len(fields), dtype=bool)) for fields in pieces)
-        count, aligning = min(network.lags, 8 if network.hidden else network.lags), min(len(inputs) // 10, 300)
-        return exponents_along(network, pieces, count, aligning, len(inputs) - aligning)
+    found = exponents_of(members if members[0].network.hidden else members[:1], data)
+    period, squares = data.scales.period, mean_squares(errors)
+    least = max(_LEAST_GROWTH / max(period, members[0].network.lags), found.doubt)
+    positive = tested("The largest exponent is positive", max(found.exponents[0], -1e3), least, "nats per step")
 
-    def pooled(job: tuple[Member, list[Floats]]) -> Lyapunov:
-        found = [along(job[0].network, inputs) for inputs in job[1]]
-        exponents, errors = np.mean([(one.exponents, one.errors) for one in found], axis=0)
-        return Lyapunov(
-            exponents, errors / np.sqrt(len(found)), kaplan_yorke(exponents, len(exponents) == job[0].network.lags)
-        )
+    cycles = cycles_of(data.latest(), period)
+    returns = tested(
+        "Each cycle sets the next by a curved rule, unlike a noisy or drifting oscillation",
+        max(gain_over_linear(cycles), -1.0) if len(cycles) >= FEWEST_CYCLES else 0.0,
+        _RETURN_GAIN,
+        "share of a linear guess's square error that the return map removes",
+    )
+    growth = squares[len(squares) // 2 :].mean() / (squares[0] + 1e-20)
+    grows = tested("Forecast errors grow", growth, _ERROR_GROWTH, "held-out square error at late leads over the first")
 
-    # Wide networks are slow to run, and one of them is enough.
-    members = [member for member in members if sum(member.network.hidden) <= 300][:4] + [
-        member for member in members if sum(member.network.hidden) > 300
-    ][:1]
-    own = map_threads(lambda member: (member, _own_windows(member, data)), members)
-    sound = [job for job in own if len(job[1]) >= _ORBITS / 4]
-    return map_threads(pooled, sound or [(member, _data_windows(member, data)) for member in members])
+    linear = np.min([mean_squares(score.errors) for score in deciding.of_kind(linear=True)], axis=0)[: round(period)]
+    foreseen = tested(
+        "Networks foresee a whole cycle, unlike that of a noisy oscillation",
+        max(1 - squares[: len(linear)].sum() / (linear.sum() + 1e-20), -1.0),
+        _CYCLE_GAIN,
+        "share of the linear square error over one cycle that they remove",
+    )
+    sound = tested(
+        "The networks sustain the motion, unlike one that drifts or decays",
+        found.sound,
+        _SOUND,
+        "share of their own orbits that stay like the data",
+    )
+
+    evidence = [nonlinear, irregular, positive, returns, grows, foreseen, sound]
+    by_returns, by_forecasts = returns.passed and grows.passed, foreseen.passed and sound.passed
+    if positive.passed and (by_returns or by_forecasts):
+        return Case(evidence, found)
+    rival = grows if returns.passed else sound if foreseen.passed else returns
+    is_orderly = returns.passed or foreseen.passed or len(cycles) < FEWEST_CYCLES
+    return Case(evidence, None, positive if by_returns or by_forecasts else rival, is_orderly, len(cycles))

@@ -1,68 +1,81 @@
-"""Steady cycles in measured data."""
+"""What a series is made of: a trend, steady cycles, and the rest."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.dynamics.lines import Lines, find_lines
-from lagloop.forecasting.preparation.timescales import detrended
-from lagloop.support.checks import Floats, Mask
+from lagloop.dynamics.fundamentals import fundamentals_of
+from lagloop.dynamics.lines import Lines
+from lagloop.forecasting.diagnosis.lines import repeats, steady_lines, without_trend
+from lagloop.forecasting.diagnosis.result import Evidence, tested
+from lagloop.forecasting.diagnosis.seasons import measured_seasons
+from lagloop.forecasting.preparation.waves import fit_waves
+from lagloop.support.checks import Floats
+
+_SURE = 3.5  # a season that noise would show once in 3,000 series
+_NOTICEABLE = 0.002  # of the variance; in a long series even a trace is sure
+_BESIDES_CALENDAR = 0.3  # times the seasons' power, for other lines to be more than their slow changes
+_LATEST = 20_000  # values, or three of the longest season
+_NEARLY_EXACT = 0.99  # of the variance in lines; with less, their frequencies are known no better than...
+_BIN_SHARE = 0.01  # ...this share of a spectral bin
 
 
-def _has_trend(values: Floats) -> bool:
-    """Removing a trend that is not there would disturb clean lines, so slow changes must outweigh the leakage."""
-    return bool(detrended(values).var() < 0.97 * values.var())
+class Composition(NamedTuple):
+    """`trend` and `cycles` are shares of the variance, and `rest` is what they leave.
+
+    `base` has the independent frequencies of the cycles, which may make the series repeat. `in_lines` is the share of
+    the variance in spectral lines, steady or not.
+    """
+
+    trend: float
+    cycles: float
+    rest: Floats
+    periods: tuple[float, ...]
+    base: Floats
+    repeats: bool
+    in_lines: float
+    evidence: list[Evidence]
 
 
-def steady_lines(values: Floats) -> tuple[Lines | None, float]:
-    """The spectral lines, if they keep their phases into unseen data, and the share of the variance that they carry."""
-    values = detrended(values) if _has_trend(values) else values
-    lines = _above_drift(find_lines(values, 15), len(values))
-    if not len(lines.frequencies):
-        return None, 0.0
-    share = min(float(np.sum(np.abs(lines.coefficients) ** 2) / 2 / (values.var() + 1e-300)), 1.0)
-    cycles = lines.frequencies[0] * len(values)
-    # A few slow swings line up by chance all too often, so they must be foreseen almost exactly.
-    found = _foreseen_lines(lines, values, 2 * len(values) // 3, max(0.15, 0.6 * share, 0.85 if cycles < 8 else 0.0))
-    if found is None and cycles > 36:  # close lines, as in a month of tides, need more of the record to be told apart
-        found = _foreseen_lines(lines, values, 5 * len(values) // 6, 0.8)
-    return found, share
+def composition_of(values: Floats, seasons: tuple[float, ...], names: list[str]) -> Composition:
+    """`seasons` are those that the calendar or the caller suggests, with their `names`."""
+    swings = without_trend(values)
+    trend, whole = max(1 - swings.var() / values.var(), 0.0), values.var()
+    measured, rest = measured_seasons(swings[-max(_LATEST, round(3 * max(seasons, default=0))) :], seasons)
+    name_of, measure = dict(zip(seasons, names)), "minus log10 of the chance that noise would show it"
+    evidence = [tested(f"There is a steady cycle of {name_of[one.length]}", one.sureness, _SURE, measure) for one in measured]
+    found = [one for one in measured if one.sureness > _SURE and one.power > _NOTICEABLE * swings.var()]
+    found.sort(key=lambda one: -one.power)
+    in_seasons = sum(one.power for one in found)
+
+    lines, in_lines, foreseen = steady_lines(rest if found else swings)
+    if found and (lines is None or in_lines * rest.var() < _BESIDES_CALENDAR * in_seasons):
+        periods = tuple(one.length for one in found)
+        base = 1 / np.array([one for one in periods if not any(other > one and other % one == 0 for other in periods)])
+        return Composition(trend, min(in_seasons / whole, 1 - trend), rest, periods, base, True, in_lines, evidence)
+    if found:
+        lines, in_lines, foreseen = steady_lines(swings)
+    evidence += foreseen
+    if lines is None:
+        return Composition(trend, 0.0, swings, (), np.zeros(0), False, in_lines, evidence)
+
+    errors = lines.errors + _BIN_SHARE / len(values) * (lines.explained < _NEARLY_EXACT)
+    if len(base := fundamentals_of(lines.frequencies, errors)) > 1:
+        # Among several measured frequencies, a root that is not itself a line can be made to fit almost anything.
+        base = fundamentals_of(lines.frequencies, errors, highest=1)
+    is_periodic = repeats(lines, base, len(values))
+    rest = fit_waves(swings, lines.frequencies).rest
+    periods = _periods(lines._replace(errors=errors), base, is_periodic, [one.length for one in found])
+    return Composition(trend, max(1 - trend - rest.var() / whole, 0.0), rest, periods, base, is_periodic, in_lines, evidence)
 
 
-def _above_drift(lines: Lines, length: int) -> Lines:
-    return _only(lines, lines.frequencies > 3 / length)
-
-
-def _only(lines: Lines, kept: Mask) -> Lines:
-    return Lines(lines.frequencies[kept], lines.coefficients[kept], lines.errors[kept], lines.explained)
-
-
-def _foreseen_lines(lines: Lines, values: Floats, cut: int, needed: float) -> Lines | None:
-    """Those that the values before `cut` foresee, if together they foresee the `needed` share of what follows."""
-    early = _above_drift(find_lines(values[:cut], 15), len(values))
-    waves = (np.exp(2j * np.pi * np.outer(np.arange(cut, len(values)), early.frequencies)) * early.coefficients).real
-    later = values[cut:] - values[cut:].mean()
-    left = later - waves.sum(axis=1)
-    if (foreseen := 1 - left.var() / (later.var() + 1e-300)) < needed:
-        return None
-    # A line of the noise would count as a frequency of its own, so each must also have kept its own phase.
-    kept_phase = (left @ waves) > -0.3 * (waves**2).sum(axis=0)
-    distances = np.abs(lines.frequencies[:, None] - early.frequencies[kept_phase]).min(axis=1, initial=1.0)
-    kept = (distances * len(values) < 0.5) & (np.abs(lines.coefficients) ** 2 > 0.1 * (1 - foreseen) * values.var())
-    kept[0] = True
-    return _only(lines, kept)
-
-
-def repeats(lines: Lines, base: Floats, length: int) -> bool:
-    """One frequency is a cycle if the samples resolve its waveform or repeat exactly; otherwise they never close."""
-    if len(base) > 1:
-        return False
-    tolerance = 3 * lines.errors + 0.01 / length
-    multiples = lines.frequencies / base[0]
-    resolved = (np.abs(multiples - np.round(multiples)) * base[0] <= tolerance + multiples * tolerance.min()).all()
-    periods = np.arange(1, min(length // 3, 400) + 1)
-    return bool(
-        resolved
-        or (
-            np.abs(periods * base[0] - np.round(periods * base[0])) / periods
-            <= min(3 * lines.errors.min(), 0.05 / length) + 1e-12
-        ).any()
-    )
+def _periods(lines: Lines, base: Floats, is_periodic: bool, seasons: list[float]) -> tuple[float, ...]:
+    """A line that is a harmonic of a stronger one is only part of that one's shape."""
+    kept: list[float] = []
+    pairs = list(zip(lines.frequencies, lines.errors))
+    for frequency, error in [pairs[0], (base[0], pairs[0][1])] if is_periodic else pairs:
+        multiples = np.rint(frequency / np.array(kept))
+        if not (np.abs(frequency - multiples * kept) <= 3 * error * (1 + multiples)).any():
+            exact = (1 / season for season in seasons if abs(1 / season - frequency) <= 3 * error)
+            kept.append(next(exact, frequency))
+    return tuple(float(f"{1 / frequency:.12g}") for frequency in kept)

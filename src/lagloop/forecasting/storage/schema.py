@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from lagloop.dynamics.kalman import Noise
 from lagloop.forecasting.candidates.ensemble import Ensemble
 from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.diagnosis.verdict import Diagnosis
+from lagloop.forecasting.diagnosis.result import Diagnosis, Evidence
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.screening import Events, Screen
 from lagloop.forecasting.preparation.transforms import Transform
@@ -58,16 +58,23 @@ _MEMBER = table(
 )
 _CALENDAR = table(Calendar, unit=TEXT, origin=REAL, step=POSITIVE, clock=COUNT, detail=TEXT, zone=optional(TEXT))
 SERIES = table(Series, values=array(1, gaps=True), calendar=_CALENDAR, name=TEXT, library=TEXT)
-DIAGNOSIS = table(
+VERDICT = {
+    "regime": TEXT,
+    "lyapunov": optional(REAL),
+    "dimension": optional(SIZE),
+    "frequencies": optional(array(1)),
+    "skill_horizon": COUNT,
+    "learned": optional(REAL),
+    "exponents": optional(array(1, gaps=True)),
+    "summary": TEXT,
+}
+_DIAGNOSIS = table(
     Diagnosis,
-    regime=TEXT,
-    lyapunov=optional(REAL),
-    dimension=optional(SIZE),
-    frequencies=optional(array(1)),
-    skill_horizon=COUNT,
-    learned=optional(REAL),
-    exponents=optional(array(1, gaps=True)),
-    summary=TEXT,
+    **VERDICT,
+    periods=several(POSITIVE),
+    lyapunov_interval=optional(several(REAL)),
+    evidence=several(table(Evidence, name=TEXT, value=REAL, threshold=REAL, passed=FLAG, measure=TEXT)),
+    skill_is_open=FLAG,
 )
 _CALIBRATION = table(
     Calibration,
@@ -85,7 +92,7 @@ _CALIBRATION = table(
         crossings=(Crossings, table(Crossings, persistence=array(1, least=0.0))),
         survival=(
             Survival,
-            table(Survival, errors=BY_ORIGIN_AND_LEAD, spreads=optional(BY_ORIGIN_AND_LEAD), growth=SIZE),
+            table(Survival, errors=BY_ORIGIN_AND_LEAD, spreads=optional(BY_ORIGIN_AND_LEAD), growth=SIZE, usual_spread=SHARE),
         ),
     ),
     watch=table(
@@ -123,7 +130,7 @@ MODEL = table(
     series=SERIES,
     events=table(Events, outliers=_POSITIONS, peaks=_SIZES, shifts=_POSITIONS, jumps=_SIZES),
     scale=POSITIVE,
-    diagnosis=DIAGNOSIS,
+    diagnosis=_DIAGNOSIS,
     usual_steps=COUNT,
     training_rows=COUNT,
     dropped_windows=COUNT,

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lagloop.dynamics.kalman import Noise
 from lagloop.forecasting.candidates.ensemble import Ensemble
 from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.diagnosis.result import Diagnosis
 from lagloop.forecasting.preparation.habits import fit_screen
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.periods import Periods
@@ -20,7 +21,7 @@ from lagloop.forecasting.preparation.screening import Events
 from lagloop.forecasting.preparation.transforms import IDENTITY
 from lagloop.forecasting.selection.losses import EXACT, mean_squares, rising
 from lagloop.forecasting.storage.kinds import COUNT, FLAG, POSITIVE, REAL, SIZE, TEXT, optional, several, table
-from lagloop.forecasting.storage.schema import BY_ORIGIN_AND_LEAD, DIAGNOSIS, NETWORK, SERIES, SETTINGS, WEIGHTS
+from lagloop.forecasting.storage.schema import BY_ORIGIN_AND_LEAD, NETWORK, SERIES, SETTINGS, VERDICT, WEIGHTS
 from lagloop.forecasting.uncertainty.bands import Bands
 from lagloop.forecasting.uncertainty.calibration import Calibration
 from lagloop.forecasting.uncertainty.horizons import Survival
@@ -54,7 +55,7 @@ _UNCHANGED = table(
     SimpleNamespace,
     series=SERIES,
     scale=POSITIVE,
-    diagnosis=DIAGNOSIS,
+    diagnosis=table(Diagnosis, **VERDICT),
     usual_steps=COUNT,
     training_rows=COUNT,
     dropped_windows=COUNT,
@@ -80,7 +81,7 @@ def read_model(saved: dict[str, Any]) -> Any:
     bands = _bands(held_out, REAL.read(saved["centre"]), model.scale)
     stretch = (values, *model.ensemble.usable_with(values).one_step(values))
     watch = fit_watch(Scatter(), bands.sizes[0] + EXACT * model.scale, model.screen.usual_peak, [stretch], spared=0)
-    model.calibration = Calibration(bands, Survival(held_out.errors, held_out.spreads, bands.growth), watch)
+    model.calibration = Calibration(bands, Survival(held_out.errors, held_out.spreads, bands.growth, usual_spread=0.2), watch)
     return model
 
 

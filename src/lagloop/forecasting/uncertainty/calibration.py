@@ -23,6 +23,9 @@ _ONE_STEP_VALUES = 20_000
 _RULE_ONE_STEP_VALUES = 2_000  # its networks are slower to run
 _UNSURE = 1.4  # two standard errors of a measured size, so that an unlucky one gives no false alarms
 _LAPSE_CYCLES = 3  # the length of a rare excursion
+# Of the tolerance: how far members have parted when one forecast in ten is lost. Filtered members share the error that
+# the noise leaves in their start, so they part later than they fail.
+_USUAL_SPREAD, _FILTERED_SPREAD = 0.25, 0.1
 _TABLE = 4_000  # quantiles of the errors
 _ONE_STEP_WORTH = 60.0  # held-out values that the fit's own one-step errors are worth
 _GROWTH_WORTH = 8.0  # independent held-out forecasts that the growth of errors in theory is worth
@@ -69,7 +72,8 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
     errors = selection.trial.errors(forecasts)
     horizons: Crossings | Survival
     if follows_rule:
-        horizons = Survival(errors, ensemble.spread(paths) / data.scale, bands.growth)
+        usual = _FILTERED_SPREAD if ensemble.members[0].noise.observation else _USUAL_SPREAD
+        horizons = Survival(errors, ensemble.spread(paths) / data.scale, bands.growth, usual)
     else:
         horizons = Crossings(_persistence(misses))
     return Calibration(bands, horizons, _watch(prepared, selection, scatter, fitted, scale)), errors

@@ -9,8 +9,7 @@ from lagloop.forecasting.selection.losses import tested_leads
 from lagloop.forecasting.uncertainty.bands import Distribution
 from lagloop.support.checks import Floats, Mask
 
-_USUAL_SPREAD = 0.2  # of the tolerance: nine in ten forecasts of chaos hold until the members have parted this far
-_OWN_EVIDENCE = 0.35  # the weight of a series' own few failures against that
+_OWN_EVIDENCE = 0.35  # the weight of a series' own few failures against the usual spread
 _MOST_BELOW_USUAL = 8.0
 _MOST_BEYOND_HELD_OUT = 10  # times the held-out horizon, since members can agree and all be wrong
 
@@ -39,12 +38,14 @@ class Crossings:
 class Survival:
     """From how long held-out forecasts lasted. `errors` and `spreads` are (origins, leads), in standard deviations.
 
-    With the members' `spreads`, an easy start is told from a hard one. `growth` is as for the bands.
+    With the members' `spreads`, an easy start is told from a hard one. Nine in ten usually hold until that is
+    `usual_spread` of the tolerance. `growth` is as for the bands.
     """
 
     errors: Floats
     spreads: Floats | None
     growth: float
+    usual_spread: float
 
     def horizon(self, forecast: Distribution, spread: Floats, level: float, tolerance: float, scale: float) -> int:
         leads, failed = _failures(self.errors, tolerance)
@@ -54,7 +55,7 @@ class Survival:
             lead = max(lead, tested_leads(self.errors) * (tolerance / worst) ** (1 / max(self.growth, 1.0)))
         if self.spreads is None or not spread.any():
             return int(min(lead, len(spread)))
-        usual = _USUAL_SPREAD * tolerance * np.sqrt((1 - level) / 0.1)
+        usual = self.usual_spread * tolerance * np.sqrt((1 - level) / 0.1)
         measured = _survival_limit(self.spreads[np.arange(len(leads)), leads], failed, level)
         limit = usual * (np.clip(measured, usual / _MOST_BELOW_USUAL, tolerance) / usual) ** _OWN_EVIDENCE
         return int(min(float(np.searchsorted(spread, limit * scale)), _MOST_BEYOND_HELD_OUT * lead))

@@ -1,0 +1,107 @@
+"""The Lyapunov exponents of fitted networks, and how well the largest is known."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lagloop.dynamics.exponents import Lyapunov, Piece, exponents_along, kaplan_yorke
+from lagloop.dynamics.generation import run_orbits
+from lagloop.dynamics.kalman import Linearised
+from lagloop.dynamics.lines import find_lines
+from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.preparation.data import Data
+from lagloop.network.derivatives import first_fields, lagged
+from lagloop.network.network import Network
+from lagloop.support.checks import Floats
+from lagloop.support.threads import map_threads
+
+_MOST_MEMBERS, _MOST_UNITS = 6, 5_000  # in all, beyond the first two members: wide ones are slow to run
+_ORBITS, _FEWEST_SOUND = 8, 2  # per member
+_CYCLES, _FEWEST_STEPS = 4_000, 40_000  # of all its orbits together
+_WORK, _SPARE_STEPS = 2e7, 10_000  # units times steps, and the steps that even the widest gets
+_RECENT = 2_000  # rows, from which the orbits start
+_SIZE = (0.6, 1.5)  # of a sound orbit, over that of the data
+_REGULAR = 0.9999  # of an orbit's variance in eight lines: it has fallen into a cycle
+_WIDEST = 3.0  # the logarithm of the interval's factor; a wider one says no more
+_MOST_VALUES = 20_000
+_EXPONENTS = 8  # for a network with hidden units; a longer window adds only its own
+_ALIGNING, _PIECE = 300, 500  # steps
+
+
+class Exponents(NamedTuple):
+    """`interval` holds the largest with 90% probability. `doubt` is how far from zero their mean could lie by chance.
+
+    `sound` is the share of the networks' own orbits that resemble the data.
+    """
+
+    exponents: Floats
+    dimension: float | None
+    interval: tuple[float, float]
+    doubt: float
+    sound: float
+
+
+def exponents_of(members: list[Member], data: Data) -> Exponents:
+    """Along the networks' own orbits, where enough are sound. Along the data they tend to read too high.
+
+    The interval joins the scatter between members, which differ in seed and shape, to the error of sampling a stretch as
+    short as the data.
+    """
+    units = np.cumsum([sum(member.network.hidden) for member in members])
+    members = members[: min(max(int(np.searchsorted(units, _MOST_UNITS)), 2), _MOST_MEMBERS)]
+    own = map_threads(lambda member: (member, _own_windows(member, data)), members)
+    jobs = [job for job in own if len(job[1]) >= _FEWEST_SOUND]
+    jobs = jobs or [(member, _data_windows(member, data)) for member in members]
+    found = map_threads(lambda job: _pooled(job[0].network, job[1], len(data)), jobs)
+
+    largest = np.array([one.exponents[0] for one in found])
+    middle, sampling = float(np.median(largest)), float(np.median([one.errors[0] for one in found]))
+    between = np.sqrt(np.sum((largest - middle) ** 2) / max(len(found) - 1, 1))
+    half = float(stdtrit(len(found) + _FEWEST_SOUND, 0.95) * np.hypot(between, sampling))
+    factor = float(np.exp(min(half / (abs(middle) + 1e-300), _WIDEST)))  # a rate is known in ratio, and stays positive
+    # A window longer than the system's state adds exponents of its own, which can only raise the dimension.
+    leanest = min(found, key=lambda one: one.kaplan_yorke or np.inf)
+    exponents = np.append(middle, np.minimum(leanest.exponents[1:], middle))
+    sound = sum(len(orbits) for _, orbits in own) / (_ORBITS * len(members))
+    return Exponents(exponents, leanest.kaplan_yorke, (middle / factor, middle * factor), half / np.sqrt(len(found)), sound)
+
+
+def _own_windows(member: Member, data: Data) -> list[Floats]:
+    """Windows along those of the network's own orbits that neither leave the attractor nor fall into a cycle."""
+    network = member.network
+    affordable = _WORK / max(network.hidden, default=1) + _SPARE_STEPS
+    steps = int(min(max(_CYCLES * data.scales.period, _FEWEST_STEPS), affordable) // _ORBITS)
+    rows = data.rows(network.lags)[-_RECENT:]
+    starts = member.starts(data.values, rows[np.linspace(len(rows) // 2, len(rows) - 1, _ORBITS).astype(int)])
+    orbits = run_orbits([network] * _ORBITS, starts, steps + network.lags).series
+    return [
+        lagged(orbit, network.lags)
+        for orbit in orbits
+        if not np.isin(orbit, network.bounds or ()).any()
+        and _SIZE[0] < orbit[steps // 2 :].std() * member.scale / data.scale < _SIZE[1]
+        and find_lines(orbit[-steps // 2 :], 8).explained < _REGULAR
+    ]
+
+
+def _data_windows(member: Member, data: Data) -> list[Floats]:
+    values = member.standard(data.bridged[-_MOST_VALUES:])
+    if member.noise.observation:
+        return [Linearised(member.network, values, member.noise).windows]
+    return [lagged(values, member.network.lags)]
+
+
+def _pooled(network: Network, orbits: list[Floats], length: int) -> Lyapunov:
+    """The mean over the orbits, with the errors that one of this `length` would have, unless these are larger."""
+    found = [_along(network, windows) for windows in orbits]
+    exponents, errors = np.mean([(one.exponents, one.errors) for one in found], axis=0)
+    errors *= np.sqrt(max(len(orbits[0]) / length, 1 / len(orbits)))
+    return Lyapunov(exponents, errors, kaplan_yorke(exponents, len(exponents) == network.lags))
+
+
+def _along(network: Network, windows: Floats) -> Lyapunov:
+    parts = (np.ascontiguousarray(windows[at : at + _PIECE]) for at in range(0, len(windows), _PIECE))
+    pieces = (Piece(first_fields(network, part), np.zeros(len(part), dtype=bool)) for part in parts)
+    count = min(network.lags, _EXPONENTS) if network.hidden else network.lags
+    aligning = min(len(windows) // 10, _ALIGNING)
+    return exponents_along(network, pieces, count, aligning, len(windows) - aligning)
