@@ -9,10 +9,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from lagloop.dynamics.spectra import spectrum
-from lagloop.series.calendars import Calendar
-from lagloop.support.checks import Floats
 from lagloop.forecasting.results import Backtest, Check, Forecast
 from lagloop.plot.style import FAINT, INK, color, prepared
+from lagloop.series.calendars import Calendar
+from lagloop.support.checks import Floats
 
 
 def _drawable(times: Any) -> Any:
@@ -106,7 +106,12 @@ def distinct_errors(found: Backtest) -> dict[str, Any]:
 def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
     """Each method's RMS error against the steps ahead."""
     ax = prepared(ax, "Steps ahead", "RMS error")
-    styles = {"lagloop": (color(0), "-"), "linear": (color(1), "--"), "naive": (FAINT, "-"), "last season": (color(2), ":")}
+    styles = {
+        "lagloop": (color(0), "-"),
+        "linear": (color(1), "--"),
+        "naive": (FAINT, "-"),
+        "last season": (color(2), ":"),
+    }
     for name, errors in distinct_errors(found).items():
         ax.plot(
             np.arange(1, len(errors) + 1),

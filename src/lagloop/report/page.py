@@ -67,7 +67,9 @@ def write_report(
         scores = {name: float(np.sqrt(np.nanmean(errors**2))) for name, errors in distinct_errors(tested).items()}
     if len(values) >= _FEWEST_DRAWN and np.ptp(values) > 0:
         pictures["spectrum"] = _picture(lambda ax: cycles(swings, made.calendar, found.periods, ax))
-        pictures["attractor"] = _picture(lambda ax: plot.return_map(swings[-3_000:], lag=delay, joined=delay > 2, ax=ax))
+        pictures["attractor"] = _picture(
+            lambda ax: plot.return_map(swings[-3_000:], lag=delay, joined=delay > 2, ax=ax)
+        )
     if (exponents := found.exponents) is not None:
         pictures["exponents"] = _picture(lambda ax: plot.lyapunov_spectrum(exponents, ax=ax))
     environment = jinja2.Environment(

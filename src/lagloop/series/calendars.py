@@ -25,7 +25,14 @@ _PERIODS = {
     "Y": YEAR,
 }
 _PERIOD_NAMES = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "h": "hour"}
-_UNITS = {"year": (YEAR, 3), "week": (7 * DAY, 10), "day": (DAY, 2), "hour": (3_600, 2), "minute": (60, 2), "second": (1, 2)}
+_UNITS = {
+    "year": (YEAR, 3),
+    "week": (7 * DAY, 10),
+    "day": (DAY, 2),
+    "hour": (3_600, 2),
+    "minute": (60, 2),
+    "second": (1, 2),
+}
 _MOST_MONTHS = 36
 _LONGEST_SYMBOL = 3  # letters, as in ms or min, which take no plural
 
@@ -113,7 +120,9 @@ class Calendar:
             return amount, unit
         seconds = amount * _LENGTHS[unit]
         # A unit suits one of itself, or so many that a fraction is no bother.
-        fitting = (name for name, (size, least) in _UNITS.items() if abs(seconds / size - 1) < 1e-4 or seconds >= least * size)
+        fitting = (
+            name for name, (size, least) in _UNITS.items() if abs(seconds / size - 1) < 1e-4 or seconds >= least * size
+        )
         unit = next(fitting, "day" if unit == "day" else "second")
         return seconds / _UNITS[unit][0], unit
 

@@ -39,7 +39,9 @@ class Series(NamedTuple):
 
     def follows(self, earlier: "Series") -> bool:
         """Whether the times, if there are any, go straight on from those of an `earlier` series."""
-        return (self.calendar.unit, self.calendar.origin) != ("number", 0) and self.label(0) == earlier.label(len(earlier.values))
+        return (self.calendar.unit, self.calendar.origin) != ("number", 0) and self.label(0) == earlier.label(
+            len(earlier.values)
+        )
 
     @property
     def span(self) -> str:

@@ -3,19 +3,18 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from lagloop.dynamics.kalman import Noise
-from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits
+from lagloop.forecasting.candidates.candidate import Candidate, Plan
 from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.candidates.shapes import Shape, Shaped, Survey, survey
+from lagloop.forecasting.candidates.shapes import Layout, Shape, Shaped, Survey, survey
 from lagloop.forecasting.candidates.trainer import Trainer
 from lagloop.forecasting.preparation.data import Data
 
-import os
-P = lambda k, d: eval(os.environ.get(k, "None")) or d
 _PROBE_WINDOWS = ((0.3, 2), (0.8, 4), (2, 9))  # in oscillations, and at least so many lags
 _PROBE_LAGS, _PROBE_INPUTS, _PROBE_ROWS = 200, 7, 1_500  # at most, which keeps it quick
 _PROBE_UNITS = (2, 12)
@@ -24,7 +23,19 @@ _DECAYS = (0.0, 3.0, 1e3)  # for a size that the caller chose, which may be far 
 _ROWS_PER_OSCILLATION, _TRAINING_ROWS = 200, (6_000, 12_000)  # more cost time and add little
 _OPENING_ROWS = 1_600  # for the one-step fit that training on innovations starts from
 _USUAL_RATIO, _USUAL_PERIOD, _HIGHEST_RATIO = 1e-3, 25, 0.3  # of process to observation noise, at that sampling
+_CLEAN_PENALTY, _NOISY_PENALTY, _SHORT_PENALTY = 0.25, 0.4, 1.0  # few rows leave most to the gradient penalty
+_REFIT_ROUNDS = 6
 _FEWEST_NETWORKS = 3  # their spread gives the horizon
+
+_SCOUT_WINDOWS, _SCOUT = (1.1, 2.5), Layout((11, 11), inputs=9)
+_LAYOUTS = (Layout((16, 14), inputs=9), Layout((14, 14), inputs=10, share=1.25), Layout((34,), inputs=8, share=0.85))
+
+# A short record gets many small networks with long windows, whose widths are in units that grow with the rows.
+_DEEP = Layout((1, 1), inputs=16, share=1.7, memory=0.5)
+_SHALLOW = (Layout((2,), inputs=8), _DEEP._replace(widths=(1.3,)))
+_SHORT_LAYOUTS = (_DEEP, *_SHALLOW, _DEEP, _DEEP, _DEEP._replace(share=2.3), _DEEP, _DEEP)
+_ROWS_PER_SQUARED_WIDTH = 22  # which leaves a deep network about five rows for each weight
+_ROWS_FOR_A_NETWORK, _MOST_NETWORKS, _MOST_CLEAN_NETWORKS = 150, 28, 6
 
 
 @dataclass(frozen=True)
@@ -73,9 +84,11 @@ class Compact(Shaped):
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         if earlier:
-            trainer = self._trained(copy.deepcopy(earlier.progress), data, P("RR", 6))
+            trainer = self._trained(copy.deepcopy(earlier.progress), data, _REFIT_ROUNDS)
         else:
-            trainer = data.derived(replace(self, filtered=True), lambda: self._trained(self._opened(data), data, self.rounds))
+            trainer = data.derived(
+                replace(self, filtered=True), lambda: self._trained(self._opened(data), data, self.rounds)
+            )
         member = trainer.member(data)
         return member if self.filtered else replace(member, noise=Noise())
 
@@ -110,8 +123,8 @@ def propose_probes(plan: Plan) -> Iterator[Candidate]:
 def propose_scouts(plan: Plan) -> Iterator[Candidate]:
     found = survey(plan)
     if not found.suits_wide:
-        for shape in found.scouted(P("SW", (1.1, 2.5)), *P("SS", (9, 11, 11))):
-            yield Compact(shape, _recipe(found), (plan.request.seed, 3), rounds=P("SR", 1))
+        for shape in found.scouted(_SCOUT_WINDOWS, _SCOUT):
+            yield Compact(shape, _recipe(found), (plan.request.seed, 3), rounds=1)
 
 
 def propose(plan: Plan) -> Iterator[Candidate]:
@@ -121,27 +134,24 @@ def propose(plan: Plan) -> Iterator[Candidate]:
 
 
 def _recipe(found: Survey) -> Recipe:
-    period, few = found.plan.data.scales.period, found.is_short
+    period = found.plan.data.scales.period
     rows = int(np.clip(_ROWS_PER_OSCILLATION * period, *_TRAINING_ROWS) * found.plan.request.effort)
     # The more finely a flow is sampled, the more of each innovation is noise rather than news.
-    ratio = min(_USUAL_RATIO * (_USUAL_PERIOD / period) ** (4 if few else 2), _HIGHEST_RATIO)
-    # The likelihood finds the ratio only where there is real noise, and enough data. Few rows need a firm penalty.
-    if few:
-        return Recipe(rows, ratio * P("FR", 1), opening=False, penalty=P("FP", 1.0))
-    return Recipe(rows, ratio, opening=not found.is_clean, penalty=0.25 if found.is_clean else 0.4)
+    ratio = min(_USUAL_RATIO * (_USUAL_PERIOD / period) ** (4 if found.is_short else 2), _HIGHEST_RATIO)
+    penalty = _SHORT_PENALTY if found.is_short else _CLEAN_PENALTY if found.is_clean else _NOISY_PENALTY
+    # The likelihood finds the ratio only where there is real noise, and enough data.
+    return Recipe(rows, ratio, opening=not (found.is_short or found.is_clean), penalty=penalty)
 
 
 def _shapes(found: Survey) -> list[Shape]:
-    """Each is a share of the usual window, a number of inputs, and the widths."""
     effort = found.plan.request.effort
-    size = np.sqrt(effort)
     if found.is_short:
-        width = np.sqrt(found.rows / P("FW", 22))  # about two rows for each weight of a deep network
-        cycle = [found.shape(share, inputs, *(width * one for one in widths), memory=memory) for share, memory, inputs, *widths in P("FS", [(1.7,.5,16,1,1),(1,1/3,8,2),(1.7,.5,16,1.3),(1.7,.5,16,1,1),(1.7,.5,16,1,1),(2.3,.5,16,1,1),(1.7,.5,16,1,1),(1.7,.5,16,1,1)])]
-        count = np.clip((found.rows / 150) ** 2, _FEWEST_NETWORKS, 6 if found.is_clean else 28) * effort
+        layouts, unit = _SHORT_LAYOUTS, np.sqrt(found.rows / _ROWS_PER_SQUARED_WIDTH)
+        most = _MOST_CLEAN_NETWORKS if found.is_clean else _MOST_NETWORKS
+        count = effort * np.clip((found.rows / _ROWS_FOR_A_NETWORK) ** 2, _FEWEST_NETWORKS, most)
     elif found.suits_wide:
-        return [found.shape(*one) for one in P("CC", [])]
+        return []
     else:
-        cycle = [found.shape(share, inputs, *(size * width for width in widths)) for share, inputs, *widths in P("CS", [(1, 9, 16, 14), (1.25, 10, 14, 14), (0.85, 8, 34)])]
-        count = len(cycle) * size
-    return [cycle[index % len(cycle)] for index in range(max(round(count), _FEWEST_NETWORKS))]
+        layouts, unit, count = _LAYOUTS, np.sqrt(effort), len(_LAYOUTS) * np.sqrt(effort)
+    shapes = (found.shape(layout, unit) for layout in cycle(layouts))
+    return list(islice(shapes, max(round(count), _FEWEST_NETWORKS)))

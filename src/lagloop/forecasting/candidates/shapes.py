@@ -8,13 +8,13 @@ import numpy as np
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits, columns_of
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.preparation.data import Data
+from lagloop.forecasting.preparation.timescales import FLOW
 from lagloop.network.derivatives import first_fields, input_gradients, predict
 from lagloop.support.checks import Floats
 
 FEW_ROWS = 1_500  # with fewer, which network does best is mostly luck
 _CLEAN = 2e-3  # noise, in standard deviations, below which it is not what limits a forecast
 _WHITENING = 0.2  # the power of its variance by which a component is divided; 0.5 would blow up the noise
-_FLOW = 5.0  # steps per oscillation above which a series is a sampled flow, not a map
 _FLOW_WINDOW, _FEWEST_FLOW_LAGS = 0.8, 24  # in oscillations, and enough values to average noise
 _FEWEST_UNITS = 3
 _SHORTEST_MEMORY = 3.0
@@ -39,6 +39,15 @@ class Shape(NamedTuple):
     @property
     def odd(self) -> bool:
         return self.mirror is not None
+
+
+class Layout(NamedTuple):
+    """A shape for any data: its window is a `share` of the one that suits them, and its `memory` a share of that."""
+
+    widths: tuple[float, ...]
+    inputs: int
+    share: float = 1.0
+    memory: float = 1 / 3
 
 
 def centred(data: Data, shape: Shape) -> Data:
@@ -93,16 +102,16 @@ class Survey(NamedTuple):
     def suits_wide(self) -> bool:
         return self.is_clean and self.plan.request.hidden is None
 
-    def shape(self, share: float, inputs: int, *hidden: float, memory: float = 1 / 3) -> Shape:
-        """With this `share` of the window, and a `memory` as a share of that."""
+    def shape(self, layout: Layout, unit: float = 1.0) -> Shape:
+        """With the layout's widths counted in this `unit`."""
         request = self.plan.request
-        lags = request.window(min(max(share * self.window, 2), self.plan.reach))
-        widths = request.hidden or tuple(max(round(width), _FEWEST_UNITS) for width in hidden)
-        return Shape(lags, inputs, max(memory * lags[-1], _SHORTEST_MEMORY), widths, self.mirror)
+        lags = request.window(min(max(layout.share * self.window, 2), self.plan.reach))
+        widths = request.hidden or tuple(max(round(unit * width), _FEWEST_UNITS) for width in layout.widths)
+        return Shape(lags, layout.inputs, max(layout.memory * lags[-1], _SHORTEST_MEMORY), widths, self.mirror)
 
-    def scouted(self, shares: tuple[float, ...], inputs: int, *hidden: float) -> list[Shape]:
+    def scouted(self, shares: tuple[float, ...], layout: Layout) -> list[Shape]:
         """A shape for each share of the window. Any symmetry is only suspected, so the first is also tried without."""
-        shapes = [self.shape(share, inputs, *hidden) for share in ((1.0,) if self.is_short else shares)]
+        shapes = [self.shape(layout._replace(share=share)) for share in ((1.0,) if self.is_short else shares)]
         return list(dict.fromkeys([*shapes, shapes[0]._replace(mirror=None)]))
 
 
@@ -115,7 +124,7 @@ def survey(plan: Plan) -> Survey:
         mirror = _refined_mirror(data, plan.scout[1]) if scout.shape.odd else None
         return Survey(plan, scout.shape.lags[-1], rows, is_clean, mirror)
     period = data.scales.period
-    window = max(_FLOW_WINDOW * period, _FEWEST_FLOW_LAGS) if period > _FLOW else max(probe.network.lags, 3)
+    window = max(_FLOW_WINDOW * period, _FEWEST_FLOW_LAGS) if period > FLOW else max(probe.network.lags, 3)
     return Survey(plan, window, rows, is_clean, _mirror(data, probe))
 
 
@@ -138,4 +147,6 @@ def _refined_mirror(data: Data, odd: Member) -> float:
     """A step of Gauss and Newton: moving the centre of an odd rule f by d changes it by d (1 - the sum of its slopes)."""
     windows, targets = data.in_units(odd.centre, odd.scale).windows(odd.network.lags, _TESTED_ROWS)
     effects = 1 - input_gradients(odd.network, first_fields(odd.network, windows)).sum(axis=1)
-    return float(odd.centre + odd.scale * effects @ (targets - predict(odd.network, windows)) / (effects @ effects + 1e-300))
+    return float(
+        odd.centre + odd.scale * effects @ (targets - predict(odd.network, windows)) / (effects @ effects + 1e-300)
+    )

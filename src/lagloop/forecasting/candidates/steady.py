@@ -33,7 +33,6 @@ _FADING_WINDOWS = 3.0  # over which a fading line loses its phase
 _NEARLY_EXACT = 1e-4  # an error below which rounding can make the window unstable
 
 
-
 @dataclass(frozen=True)
 class SteadyCycles(Candidate):
     """y = sum of sinusoids + a short autoregression, for the values or their changes.

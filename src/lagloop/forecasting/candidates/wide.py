@@ -7,21 +7,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 
-from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits, columns_of
+from lagloop.forecasting.candidates.candidate import Candidate, Plan, columns_of
 from lagloop.forecasting.candidates.member import Member, bounds_of
-from lagloop.forecasting.candidates.shapes import Shape, Shaped, centred, input_basis, survey
+from lagloop.forecasting.candidates.shapes import Layout, Shape, Shaped, centred, input_basis, survey
 from lagloop.forecasting.preparation.data import Data
 from lagloop.learning.least_squares import folded
 from lagloop.network.derivatives import evaluate_fields
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Integers
 
-import os
-P = lambda k, d: eval(os.environ.get(k, "None")) or d
-_SCOUT_WINDOWS = P("WW", (1.2, 0.7, 2.6))  # as shares of the usual one
-_SCOUT_UNITS, _INPUTS, _STEEPNESS = P("WU", 450), 9, 0.6
-# Units, share of the best scout's window, memory as a share of that, inputs and steepness.
-_LAYERS = P("WL", ((1_500, 1.0, 1 / 3, 9, 0.6), (1_200, 1.5, 0.2, 9, 0.8), (1_000, 0.9, 1 / 3, 7, 0.5)))
+_SCOUT_WINDOWS, _SCOUT_UNITS, _SCOUT_INPUTS, _SCOUT_STEEPNESS = (1.2, 0.7, 2.6), 450, 9, 0.6
+# With their steepness. On clean data the number of units is what limits a forecast, and it costs its square.
+_LAYOUTS = (
+    (Layout((1_500,), inputs=9), 0.6),
+    (Layout((1_200,), inputs=9, share=1.5, memory=0.2), 0.8),
+    (Layout((1_000,), inputs=7, share=0.9), 0.5),
+)
 _PENALTIES = (3e-3, 7e-4, 1.5e-4, 3e-5, 5e-6, 7e-7, 1e-7, 1e-8)
 _EASING_COST = 0.1  # in loss: too little penalty makes the closed loop unstable, so easing it must clearly help
 _ROWS_PER_UNIT = 2
@@ -29,7 +30,7 @@ _NEIGHBOUR, _GENTLER = 20, 0.3  # the one whose distance is a window's room, and
 _MOST_ROWS = 10_000
 _SAMPLED_ROWS = 1_500  # that place the units and measure their slopes
 _STEEPNESS_SPREAD = 0.7  # in its logarithm, so that there are units for both broad and fine structure
-_WHITENING = 0.1
+_WHITENING = 0.1  # less than for trained units, which can scale their own inputs
 _PIECE = 2_000  # rows folded in at once
 
 
@@ -70,23 +71,27 @@ class Wide(Shaped):
 def propose_scouts(plan: Plan) -> Iterator[Candidate]:
     found = survey(plan)
     if found.suits_wide:
-        for shape in found.scouted(_SCOUT_WINDOWS, _INPUTS, min(_SCOUT_UNITS, found.rows / _ROWS_PER_UNIT)):
-            yield Wide(shape, _STEEPNESS, _MOST_ROWS // 2, (plan.request.seed, 4))
+        layout = Layout((min(_SCOUT_UNITS, found.rows / _ROWS_PER_UNIT),), _SCOUT_INPUTS)
+        for shape in found.scouted(_SCOUT_WINDOWS, layout):
+            yield Wide(shape, _SCOUT_STEEPNESS, _MOST_ROWS // 2, (plan.request.seed, 4))
 
 
 def propose(plan: Plan) -> Iterator[Candidate]:
     """Each starts from the penalty that suited the best scout."""
     found, request = survey(plan), plan.request
     if plan.scout and isinstance(scout := plan.scout[0], Wide):
-        for index, (units, share, memory, inputs, steepness) in enumerate(_LAYERS):
-            shape = found.shape(share, inputs, min(units * np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT), memory=memory)
-            yield replace(scout, shape=shape, steepness=steepness, rows=int(_MOST_ROWS * request.effort), seed=(request.seed, 2, index))
+        for index, (layout, steepness) in enumerate(_LAYOUTS):
+            shape = found.shape(layout, min(np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT / layout.widths[0]))
+            rows, seed = int(_MOST_ROWS * request.effort), (request.seed, 2, index)
+            yield replace(scout, shape=shape, steepness=steepness, rows=rows, seed=seed)
 
 
 def _room_around(points: Floats) -> Floats:
     """The distance from each to its neighbours, over the usual one."""
     squares = (points**2).sum(axis=1)
-    distances = np.partition(squares[:, None] + squares - 2 * points @ points.T, rank := min(_NEIGHBOUR, len(points) - 1))
+    distances = np.partition(
+        squares[:, None] + squares - 2 * points @ points.T, rank := min(_NEIGHBOUR, len(points) - 1)
+    )
     room = np.sqrt(np.abs(distances[:, rank])) + 1e-150
     return np.asarray(np.maximum(room / np.median(room), 0.01))
 
@@ -107,7 +112,9 @@ class WideLayer:
         room = _room_around(inputs)
         homes = random.choice(len(inputs), units, p=room / room.sum())
         steepnesses = steepness * np.exp(random.uniform(-_STEEPNESS_SPREAD, _STEEPNESS_SPREAD, units))
-        self.directions = random.standard_normal((units, inputs.shape[1])) * (steepnesses / room[homes] ** _GENTLER)[:, None]
+        self.directions = (
+            random.standard_normal((units, inputs.shape[1])) * (steepnesses / room[homes] ** _GENTLER)[:, None]
+        )
         self.biases = random.uniform(-1, 1, units) - (self.directions * inputs[homes]).sum(axis=1)
         size = units + len(shape.lags) + 1
         self.triangle = np.zeros((size + 1, size + 1), order="F")

@@ -43,7 +43,9 @@ def composition_of(values: Floats, seasons: tuple[float, ...], names: list[str])
     trend, whole = max(1 - swings.var() / values.var(), 0.0), values.var()
     measured, rest = measured_seasons(swings[-max(_LATEST, round(3 * max(seasons, default=0))) :], seasons)
     name_of, measure = dict(zip(seasons, names)), "minus log10 of the chance that noise would show it"
-    evidence = [tested(f"There is a steady cycle of {name_of[one.length]}", one.sureness, _SURE, measure) for one in measured]
+    evidence = [
+        tested(f"There is a steady cycle of {name_of[one.length]}", one.sureness, _SURE, measure) for one in measured
+    ]
     found = [one for one in measured if one.sureness > _SURE and one.power > _NOTICEABLE * swings.var()]
     found.sort(key=lambda one: -one.power)
     in_seasons = sum(one.power for one in found)
@@ -66,7 +68,9 @@ def composition_of(values: Floats, seasons: tuple[float, ...], names: list[str])
     is_periodic = repeats(lines, base, len(values))
     rest = fit_waves(swings, lines.frequencies).rest
     periods = _periods(lines._replace(errors=errors), base, is_periodic, [one.length for one in found])
-    return Composition(trend, max(1 - trend - rest.var() / whole, 0.0), rest, periods, base, is_periodic, in_lines, evidence)
+    return Composition(
+        trend, max(1 - trend - rest.var() / whole, 0.0), rest, periods, base, is_periodic, in_lines, evidence
+    )
 
 
 def _periods(lines: Lines, base: Floats, is_periodic: bool, seasons: list[float]) -> tuple[float, ...]:

@@ -23,6 +23,7 @@ _WORK, _SPARE_STEPS = 2e7, 10_000  # units times steps, and the steps that even 
 _RECENT = 2_000  # rows, from which the orbits start
 _SIZE = (0.6, 1.5)  # of a sound orbit, over that of the data
 _REGULAR = 0.9999  # of an orbit's variance in eight lines: it has fallen into a cycle
+_WORTH = 3  # a rule that was learned from a stretch knows its exponent about as well as an orbit so many times as long
 _WIDEST = 3.0  # the logarithm of the interval's factor; a wider one says no more
 _MOST_VALUES = 20_000
 _EXPONENTS = 8  # for a network with hidden units; a longer window adds only its own
@@ -45,15 +46,15 @@ class Exponents(NamedTuple):
 def exponents_of(members: list[Member], data: Data) -> Exponents:
     """Along the networks' own orbits, where enough are sound. Along the data they tend to read too high.
 
-    The interval joins the scatter between members, which differ in seed and shape, to the error of sampling a stretch as
-    short as the data.
+    The interval joins the scatter between members, which differ in seed and shape, to the error of sampling the attractor with
+    so few data.
     """
     units = np.cumsum([sum(member.network.hidden) for member in members])
     members = members[: min(max(int(np.searchsorted(units, _MOST_UNITS)), 2), _MOST_MEMBERS)]
     own = map_threads(lambda member: (member, _own_windows(member, data)), members)
     jobs = [job for job in own if len(job[1]) >= _FEWEST_SOUND]
     jobs = jobs or [(member, _data_windows(member, data)) for member in members]
-    found = map_threads(lambda job: _pooled(job[0].network, job[1], len(data)), jobs)
+    found = map_threads(lambda job: _pooled(job[0].network, job[1], _WORTH * len(data)), jobs)
 
     largest = np.array([one.exponents[0] for one in found])
     middle, sampling = float(np.median(largest)), float(np.median([one.errors[0] for one in found]))
@@ -64,7 +65,9 @@ def exponents_of(members: list[Member], data: Data) -> Exponents:
     leanest = min(found, key=lambda one: one.kaplan_yorke or np.inf)
     exponents = np.append(middle, np.minimum(leanest.exponents[1:], middle))
     sound = sum(len(orbits) for _, orbits in own) / (_ORBITS * len(members))
-    return Exponents(exponents, leanest.kaplan_yorke, (middle / factor, middle * factor), half / np.sqrt(len(found)), sound)
+    return Exponents(
+        exponents, leanest.kaplan_yorke, (middle / factor, middle * factor), half / np.sqrt(len(found)), sound
+    )
 
 
 def _own_windows(member: Member, data: Data) -> list[Floats]:

@@ -12,7 +12,10 @@ _TREND_LEAVES = 0.97  # of the variance, at most; removing a trend that is not t
 _FEWEST_CYCLES = 3  # a slower line is a drift
 _LEAST_FORESEEN, _OF_CLAIMED = 0.15, 0.6  # of the later variance, and of the share that the lines claim
 _FEW_CYCLES, _FORESEEN_IF_FEW = 8, 0.85  # a few slow swings line up by chance all too often
-_MANY_CYCLES, _FORESEEN_IF_LATE = 36, 0.8  # close lines, as in a month of tides, need more of the record to be told apart
+_MANY_CYCLES, _FORESEEN_IF_LATE = (
+    36,
+    0.8,
+)  # close lines, as in a month of tides, need more of the record to be told apart
 _PHASE_SLIP = 0.3  # of a line's own power, that the later values may take back
 _LEAST_POWER = 0.1  # of the unforeseen variance, for a line to count as a frequency of its own
 _LONGEST_REPEAT = 400  # steps; over more, any frequency nearly closes
@@ -40,7 +43,9 @@ def steady_lines(values: Floats) -> tuple[Lines | None, float, list[Evidence]]:
 
 
 def _test(foreseen: float, needed: float) -> Evidence:
-    return tested("Spectral lines keep their phase", foreseen, needed, "share of later variance that earlier lines foresee")
+    return tested(
+        "Spectral lines keep their phase", foreseen, needed, "share of later variance that earlier lines foresee"
+    )
 
 
 def _above_drift(lines: Lines, length: int) -> Lines:

@@ -6,11 +6,11 @@ oscillation. Chaos sets each cycle's size and length by a curved rule, which nea
 
 import numpy as np
 
+from lagloop.forecasting.preparation.timescales import FLOW
 from lagloop.support.checks import Floats
 
 _SMOOTHING = 0.06  # of the period: it removes noise and leaves the peaks
 _PROMINENCE = 0.25  # standard deviations
-_MAP = 5.0  # steps per oscillation, up to which each value is a cycle of its own
 _MOST_CYCLES = 1_500
 _NEIGHBOURS = 2
 _APART = 3  # cycles; nearer ones are alike under any slow drift
@@ -18,7 +18,7 @@ _APART = 3  # cycles; nearer ones are alike under any slow drift
 
 def cycles_of(values: Floats, period: float) -> Floats:
     """A row per cycle: the height of its peak, the depth of the trough before that, and its length."""
-    if period <= _MAP:
+    if period <= FLOW:  # each value of a map is a cycle of its own
         return values[:, None]
     from scipy.ndimage import gaussian_filter1d
     from scipy.signal import find_peaks

@@ -20,7 +20,9 @@ def skill_horizon(folds: Folds, errors: Floats, seasons: list[int]) -> tuple[int
         means = (np.cumsum(by_place, axis=0) / np.arange(1, len(by_place) + 1)[:, None]).ravel()
         by_mean, by_last = (mean_squares(truth - guesses[latest]) for guesses in (means, values))
         # The last value is right again after each whole period, which is no skill of its own.
-        naive = np.minimum(naive, np.minimum(rising(by_mean), np.maximum.accumulate(by_last) if season == 1 else rising(by_last)))
+        naive = np.minimum(
+            naive, np.minimum(rising(by_mean), np.maximum.accumulate(by_last) if season == 1 else rising(by_last))
+        )
     margin = max(_LEAST_GAIN, _STANDARD_ERRORS / np.sqrt(len(truth)))
     steps = int(np.argmin(np.append(rising(squares) < (1 - margin) * naive, False)))
     return steps, steps == len(squares)

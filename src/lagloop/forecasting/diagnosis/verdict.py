@@ -37,11 +37,15 @@ def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_give
     seasons = {round(season) for season in (*known, *made_of.periods[:2], data.scales.season) if season > 1}
     skill, is_open = skill_horizon(folds, errors, sorted(seasons))
     evidence = (*made_of.evidence, *case.evidence)
-    found = Diagnosis("stochastic", skill_horizon=skill, periods=made_of.periods, evidence=evidence, skill_is_open=is_open)
+    found = Diagnosis(
+        "stochastic", skill_horizon=skill, periods=made_of.periods, evidence=evidence, skill_is_open=is_open
+    )
 
     squares = mean_squares(errors)
     # Cycles too close for the record to resolve look the same as one that drifts.
-    is_unresolved = made_of.in_lines > _MOSTLY_LINES and squares[: round(2 * data.scales.period)].mean() < _WELL_FORESEEN
+    is_unresolved = (
+        made_of.in_lines > _MOSTLY_LINES and squares[: round(2 * data.scales.period)].mean() < _WELL_FORESEEN
+    )
     if case.exponents:
         largest = float(case.exponents.exponents[0])
         found = replace(
@@ -51,7 +55,8 @@ def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_give
             lyapunov_interval=case.exponents.interval,
             exponents=case.exponents.exponents,
             dimension=case.exponents.dimension,
-            learned=learned.of_perceptron(selection, lags_given) or learned.by_close_returns(selection, largest, np.sqrt(squares[0])),
+            learned=learned.of_perceptron(selection, lags_given)
+            or learned.by_close_returns(selection, largest, np.sqrt(squares[0])),
         )
     elif made_of.cycles > _LEADING_CYCLES * (1 - made_of.trend):
         found = replace(

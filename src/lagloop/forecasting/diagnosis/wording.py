@@ -19,7 +19,9 @@ _ENOUGH_CYCLES = 100  # for the tests of chaos to pass nearly always where it is
 def in_words(found: Diagnosis, made_of: Composition, case: Case, calendar: Calendar, season: int) -> str:
     sentences = [_motion(found, calendar, season), _parts(found, made_of), _doubt(found, case), _skill(found, calendar)]
     if found.learned is not None:
-        sentences.append(f"The model's response to a small disturbance matches the system's to about {_share(found.learned)}.")
+        sentences.append(
+            f"The model's response to a small disturbance matches the system's to about {_share(found.learned)}."
+        )
     return " ".join(filter(None, sentences))
 
 
@@ -66,7 +68,11 @@ def _motion(found: Diagnosis, calendar: Calendar, season: int) -> str:
         )
     rhythm = f"rises and falls about every {calendar.roughly(season)}" if season and not found.periods else ""
     if found.regime == "stochastic":
-        reason = f"it {rhythm}, but irregularly" if rhythm else "no steady cycle or deterministic rule accounts for most of it"
+        reason = (
+            f"it {rhythm}, but irregularly"
+            if rhythm
+            else "no steady cycle or deterministic rule accounts for most of it"
+        )
         return f"The series is stochastic: {reason}.{steady}"
     if rhythm:
         return f"The series {rhythm}, but the data cannot tell what kind of motion that is."
@@ -94,10 +100,14 @@ def _doubt(found: Diagnosis, case: Case) -> str:
     sentences = []
     if (test := case.failed) and (found.lyapunov is None or case.cycles):
         claim = test.name[0].lower() + test.name[1:]
-        sentences.append(f"Chaos is not shown, since this test failed: {claim} ({test.value:.2g}, where over {test.threshold:.2g} is needed).")
+        sentences.append(
+            f"Chaos is not shown, since this test failed: {claim} ({test.value:.2g}, where over {test.threshold:.2g} is needed)."
+        )
     if found.regime == "unknown" and 0 < case.cycles < _ENOUGH_CYCLES:
         few = "only " * (case.cycles < FEWEST_CYCLES)
-        sentences.append(f"The record has {few}{case.cycles} cycles; {_ENOUGH_CYCLES} under steady conditions would settle it.")
+        sentences.append(
+            f"The record has {few}{case.cycles} cycles; {_ENOUGH_CYCLES} under steady conditions would settle it."
+        )
     elif found.regime == "unknown":
         sentences.append("A record several times as long, under steady conditions, would settle it.")
     return " ".join(sentences)

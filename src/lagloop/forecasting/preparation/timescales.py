@@ -8,6 +8,7 @@ from lagloop.dynamics.spectra import autocorrelation
 from lagloop.support.checks import Floats
 
 LONGEST_STRETCH = 50_000  # more values add little to an estimate of time scales or spectral lines
+FLOW = 5.0  # steps per oscillation above which a series is a sampled flow, not a map
 _SHORTEST_PERIOD = 3.0  # given to maps and white noise, which have none
 _FEWEST_FOR_A_CURVE = 20  # values; fewer are detrended by a straight line
 _ABOVE_NOISE = 4.0  # times the floor of the spectrum

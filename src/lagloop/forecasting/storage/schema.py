@@ -92,7 +92,13 @@ _CALIBRATION = table(
         crossings=(Crossings, table(Crossings, persistence=array(1, least=0.0))),
         survival=(
             Survival,
-            table(Survival, errors=BY_ORIGIN_AND_LEAD, spreads=optional(BY_ORIGIN_AND_LEAD), growth=SIZE, usual_spread=SHARE),
+            table(
+                Survival,
+                errors=BY_ORIGIN_AND_LEAD,
+                spreads=optional(BY_ORIGIN_AND_LEAD),
+                growth=SIZE,
+                usual_spread=SHARE,
+            ),
         ),
     ),
     watch=table(

@@ -81,7 +81,9 @@ def read_model(saved: dict[str, Any]) -> Any:
     bands = _bands(held_out, REAL.read(saved["centre"]), model.scale)
     stretch = (values, *model.ensemble.usable_with(values).one_step(values))
     watch = fit_watch(Scatter(), bands.sizes[0] + EXACT * model.scale, model.screen.usual_peak, [stretch], spared=0)
-    model.calibration = Calibration(bands, Survival(held_out.errors, held_out.spreads, bands.growth, usual_spread=0.2), watch)
+    model.calibration = Calibration(
+        bands, Survival(held_out.errors, held_out.spreads, bands.growth, usual_spread=0.2), watch
+    )
     return model
 
 
