@@ -45,3 +45,21 @@ def season(size, period):
 
 def dated(values, step="MS"):
     return pd.Series(values, pd.date_range("2001-01-01", periods=len(values), freq=step))
+
+
+def rossler(size):
+    def velocity(_, point):
+        x, y, z = point
+        return -y - z, x + 0.2 * y, 0.2 + z * (x - 5.7)
+
+    times = 80 + 0.4 * np.arange(size)
+    return solve_ivp(velocity, (0, times[-1]), [1, 1, 0], "DOP853", times, rtol=1e-9, atol=1e-9).y[0]
+
+
+def van_der_pol(size, seed):
+    """Driven by white noise, by Euler's method."""
+    x, v, step, positions = 2.0, 0.0, 0.01, []
+    for kick in 0.5 * np.sqrt(step) * noise(seed, 40 * size):
+        x, v = x + step * v, v + step * (2 * (1 - x * x) * v - x) + kick
+        positions.append(x)
+    return np.array(positions[::40])

@@ -13,7 +13,7 @@ FIRST = 25
 
 
 def textbook_filter(network, observed, noise):
-    """Dense matrices, and slopes by finite differences. Per step: the prediction, its variance, slopes, gain, window."""
+    """Dense matrices, and slopes by finite differences. Per step: prediction, variance, slopes, gain, window."""
     lags = network.lags
     state, covariance, front = observed[:lags][::-1].copy(), noise.observation * np.eye(lags), np.eye(lags)[0]
 

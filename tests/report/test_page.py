@@ -19,13 +19,14 @@ def test_the_page_gives_the_real_reason_for_having_no_backtest(tmp_path, monkeyp
     assert "too short" not in text
 
 
-def test_a_linear_model_of_a_cycle_gets_one_row_and_a_word_on_the_rule(tmp_path):
+def test_a_linear_model_of_a_cycle_gets_one_row_and_no_empty_panel(tmp_path):
     noise = 0.05 * np.random.default_rng(0).standard_normal(600)
     ll.write_report(ll.fit(np.sin(0.5 * np.arange(600)) + noise, hidden=0), tmp_path / "page.html")
     text = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "<td>Linear windows only" not in text
     assert "has no hidden layer" in text
-    assert "shows only part of the rule" in text
+    assert not any(heading in text for heading in ("Rule learned", "Lyapunov exponents"))
+    assert "Spectral lines keep their phase" in text
 
 
 def test_a_model_of_chaos_is_compared_with_linear_windows(tmp_path):
@@ -36,4 +37,4 @@ def test_a_model_of_chaos_is_compared_with_linear_windows(tmp_path):
     text = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "<td>Linear windows only" in text
     assert "has no hidden layer" not in text
-    assert "shows only part of the rule" not in text
+    assert all(heading in text for heading in ("Rule learned", "Largest exponent", "Each cycle sets the next"))

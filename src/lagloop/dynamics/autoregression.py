@@ -105,7 +105,7 @@ class ExactFilter:
         self.estimates = np.array(observed)
         self.predictions, self.variances = np.full((2, len(observed)), np.nan)
         self._lattice = derived(network, "lattice", lambda: _lattice(network))
-        self._windows = np.zeros((2, self.lags))
+        self._windows = (np.zeros(self.lags), np.zeros(self.lags))
         gaps = min(int(np.isnan(observed).sum()), self.lags + 1, _MOST_GAPS) * revise
         width = whole_vectors(gaps + 1)
         self._gaps = (np.zeros(gaps, dtype=np.int64), np.zeros((gaps, width)), np.zeros(width))
@@ -116,7 +116,8 @@ class ExactFilter:
             checkpoint()
             end = min(stop, self.now + _STEPS_PER_CHECK)
             state = (self.estimates, self.now, end, *self._gaps, self._count)
-            self._count = filter_exactly(*self._lattice, *self._windows, *state, self.predictions, self.variances)
+            whole, orders, reflections = self._lattice
+            self._count = filter_exactly(whole, orders, reflections, *self._windows, *state, self.predictions, self.variances)
             self.now = end
         return self
 

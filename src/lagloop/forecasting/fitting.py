@@ -103,7 +103,7 @@ def fit(
     steps = max(steps, 2 * diagnosis.skill_horizon) if diagnosis.regime == "chaotic" else steps
     reach = min(selection.ensemble.members[0].network.lags, selection.trial.folds.reach, search.reach)
     rows = int(np.count_nonzero(data.gaps_in_windows(reach)[1] == 0))
-    settings = {
+    settings: dict[str, Any] = {
         "lags": "auto" if request.lags is None else list(request.lags) if np.iterable(lags) else request.lags[-1],
         "hidden": "auto" if request.hidden is None else list(request.hidden),
         "effort": request.effort,

@@ -42,7 +42,7 @@ def _forecast_one(
         forecast = model.forecast(steps, level=level, tolerance=tolerance)
         figures = vars(model.diagnosis) | {"horizon": forecast.horizon}
         row = {"status": "ok", "regime": figures["regime"], **{name: figures[name] for name in _FIGURES}}
-        return forecast.to_frame(), row | {"message": " ".join([figures["summary"], *forecast.warnings])}
+        return forecast.to_frame(), row | {"message": " ".join([model.diagnosis.summary, *forecast.warnings])}
     except Exception as error:
         return None, {"status": "failed", "regime": None, **dict.fromkeys(_FIGURES), "message": str(error)}
 

@@ -62,9 +62,8 @@ class Outlook(NamedTuple):
 
     def _roughness(self) -> float:
         state, scatter = self.state, self.bands.scatter
-        predictions = self.limits._replace(rising=False, low=-np.inf if self.limits.rising else self.limits.low).clip(
-            state.predictions
-        )
+        # A running total's limit is its last value, which says nothing of earlier ones.
+        predictions = state.predictions if self.limits.rising else self.limits.clip_each(state.predictions)
         return float(scatter.by_recent(scatter.misses(state.values, predictions) / np.sqrt(state.variances))[-1])
 
     def _sizes_since_change(self, usual: Floats) -> Floats:

@@ -41,9 +41,10 @@ _LONGEST_SYMBOL = 3  # letters, as in ms or min, which take no plural
 class Calendar:
     """Position k lies at ``origin + k * step``, counted in the calendar's `unit`.
 
-    The unit is "number" (of what the `detail` names, if anything); "period" (of a pandas frequency, the `detail`); "nanosecond" of absolute time; or, on the
-    wall clock, "day", "business day" or "month". `clock` is then the time of day in nanoseconds, and for months
-    `detail` is the day (31 for the last), "first business day" or "last business day".
+    The unit is "number" (of what the `detail` names, if anything); "period" (of a pandas frequency, the `detail`);
+    "nanosecond" of absolute time; or, on the wall clock, "day", "business day" or "month". `clock` is then the time of
+    day in nanoseconds, and for months `detail` is the day (31 for the last), "first business day" or "last
+    business day".
     """
 
     unit: str = "number"

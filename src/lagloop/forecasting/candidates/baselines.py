@@ -22,7 +22,7 @@ class Mean(Candidate):
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         values = data.standard(data.values)
-        return linear_member("mean", data, np.zeros(self.lags), np.nanmean(values), np.nanstd(values))
+        return linear_member("mean", data, np.zeros(self.lags), float(np.nanmean(values)), float(np.nanstd(values)))
 
 
 @dataclass(frozen=True)

@@ -84,4 +84,4 @@ class Plan(NamedTuple):
 
 def columns_of(lags: tuple[int, ...]) -> Integers:
     """Where these lags lie in a window that runs newest first."""
-    return np.array(lags) - 1
+    return np.asarray(np.array(lags) - 1)

@@ -145,6 +145,7 @@ def _recipe(found: Survey) -> Recipe:
 
 def _shapes(found: Survey) -> list[Shape]:
     effort = found.plan.request.effort
+    layouts: tuple[Layout, ...]
     if found.is_short:
         layouts, unit = _SHORT_LAYOUTS, np.sqrt(found.rows / _ROWS_PER_SQUARED_WIDTH)
         most = _MOST_CLEAN_NETWORKS if found.is_clean else _MOST_NETWORKS

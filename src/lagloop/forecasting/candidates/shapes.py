@@ -144,7 +144,7 @@ def _mirror(data: Data, probe: Member) -> float | None:
 
 
 def _refined_mirror(data: Data, odd: Member) -> float:
-    """A step of Gauss and Newton: moving the centre of an odd rule f by d changes it by d (1 - the sum of its slopes)."""
+    """A Gauss-Newton step: moving the centre of an odd rule by d changes it by d (1 - the sum of its slopes)."""
     windows, targets = data.in_units(odd.centre, odd.scale).windows(odd.network.lags, _TESTED_ROWS)
     effects = 1 - input_gradients(odd.network, first_fields(odd.network, windows)).sum(axis=1)
     return float(

@@ -39,7 +39,7 @@ class SteadyCycles(Candidate):
 
     A line of power p at frequency f adds p cos(2 pi f k) to the autocovariance at lag k, and the window solves the
     Yule-Walker equations of the sum (Wiener, 1949). So it is stable, and averages each cycle over its whole length
-    with few free parameters. The lines are `known` ones, or else the data's own; the window spans a `share` of the data.
+    with few free parameters. The lines are `known` ones, or else the data's own; the window spans a `share` of them.
     """
 
     known: bool

@@ -64,26 +64,26 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
 
     cycles = cycles_of(data.latest(), period)
     returns = tested(
-        "Each cycle sets the next by a curved rule, unlike a noisy or drifting oscillation",
+        "Each cycle sets the next by a curved rule",
         max(gain_over_linear(cycles), -1.0) if len(cycles) >= FEWEST_CYCLES else 0.0,
         _RETURN_GAIN,
-        "share of a linear guess's square error that the return map removes",
+        "share of a linear guess's square error that the return map removes; noisy or drifting cycles fail",
     )
     growth = squares[len(squares) // 2 :].mean() / (squares[0] + 1e-20)
     grows = tested("Forecast errors grow", growth, _ERROR_GROWTH, "held-out square error at late leads over the first")
 
     linear = np.min([mean_squares(score.errors) for score in deciding.of_kind(linear=True)], axis=0)[: round(period)]
     foreseen = tested(
-        "Networks foresee a whole cycle, unlike that of a noisy oscillation",
+        "Networks foresee a whole cycle",
         max(1 - squares[: len(linear)].sum() / (linear.sum() + 1e-20), -1.0),
         _CYCLE_GAIN,
-        "share of the linear square error over one cycle that they remove",
+        "share of the linear square error over one cycle that they remove; noisy cycles fail",
     )
     sound = tested(
-        "The networks sustain the motion, unlike one that drifts or decays",
+        "The networks sustain the motion",
         found.sound,
         _SOUND,
-        "share of their own orbits that stay like the data",
+        "share of their own orbits that stay like the data; drifting or decaying cycles fail",
     )
 
     evidence = [nonlinear, irregular, positive, returns, grows, foreseen, sound]

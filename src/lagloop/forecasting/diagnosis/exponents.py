@@ -46,8 +46,8 @@ class Exponents(NamedTuple):
 def exponents_of(members: list[Member], data: Data) -> Exponents:
     """Along the networks' own orbits, where enough are sound. Along the data they tend to read too high.
 
-    The interval joins the scatter between members, which differ in seed and shape, to the error of sampling the attractor with
-    so few data.
+    The interval joins the scatter between members, which differ in seed and shape, to the error of sampling the
+    attractor with so few data.
     """
     units = np.cumsum([sum(member.network.hidden) for member in members])
     members = members[: min(max(int(np.searchsorted(units, _MOST_UNITS)), 2), _MOST_MEMBERS)]

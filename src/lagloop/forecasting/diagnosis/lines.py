@@ -27,7 +27,7 @@ def without_trend(values: Floats) -> Floats:
 
 
 def steady_lines(values: Floats) -> tuple[Lines | None, float, list[Evidence]]:
-    """The lines, if they keep their phases into unseen data; the share of the variance that they carry; and the test."""
+    """The lines, if they keep their phases into unseen data; their share of the variance; and the test."""
     lines = _above_drift(find_lines(values, _MOST_LINES), len(values))
     if not len(lines.frequencies):
         return None, 0.0, [_test(0.0, _LEAST_FORESEEN)]

@@ -26,7 +26,7 @@ def in_words(found: Diagnosis, made_of: Composition, case: Case, calendar: Calen
 
 
 def too_short(found: Diagnosis, calendar: Calendar) -> str:
-    return f"It takes {FEWEST_FOR_A_VERDICT} values in a row that vary to tell the kind of motion. {_skill(found, calendar)}"
+    return f"It takes {FEWEST_FOR_A_VERDICT} values in a row to tell the kind of motion. {_skill(found, calendar)}"
 
 
 def exponent_in_words(interval: tuple[float, float], calendar: Calendar) -> str:
@@ -61,10 +61,11 @@ def _motion(found: Diagnosis, calendar: Calendar, season: int) -> str:
         return f"The series is quasiperiodic: it has {_cycles(found, calendar)}, and never repeats exactly."
     steady = f" It also has steady cycles, with {_cycles(found, calendar)}." if found.periods else ""
     if found.lyapunov and found.lyapunov_interval:
+        exponent = exponent_in_words(found.lyapunov_interval, calendar)
         doubling = calendar.roughly(float(f"{math.log(2) / found.lyapunov:.2g}"))
         return (
             f"The series is chaotic: it follows a rule, but small errors double about every {doubling}, so no forecast "
-            f"holds for long. Its largest Lyapunov exponent is {exponent_in_words(found.lyapunov_interval, calendar)}.{steady}"
+            f"holds for long. Its largest Lyapunov exponent is {exponent}.{steady}"
         )
     rhythm = f"rises and falls about every {calendar.roughly(season)}" if season and not found.periods else ""
     if found.regime == "stochastic":
@@ -101,7 +102,8 @@ def _doubt(found: Diagnosis, case: Case) -> str:
     if (test := case.failed) and (found.lyapunov is None or case.cycles):
         claim = test.name[0].lower() + test.name[1:]
         sentences.append(
-            f"Chaos is not shown, since this test failed: {claim} ({test.value:.2g}, where over {test.threshold:.2g} is needed)."
+            f"Chaos is not shown, since the test that {claim} gave {test.value:.2g}, where it needs over "
+            f"{test.threshold:.2g}."
         )
     if found.regime == "unknown" and 0 < case.cycles < _ENOUGH_CYCLES:
         few = "only " * (case.cycles < FEWEST_CYCLES)
@@ -116,4 +118,5 @@ def _doubt(found: Diagnosis, case: Case) -> str:
 def _skill(found: Diagnosis, calendar: Calendar) -> str:
     if not found.skill_horizon:
         return "Held-out forecasts did not clearly beat naive ones."
-    return f"Held-out forecasts beat naive ones for {'at least ' * found.skill_is_open}{calendar.roughly(found.skill_horizon)}."
+    reach = "at least " * found.skill_is_open + calendar.roughly(found.skill_horizon)
+    return f"Held-out forecasts beat naive ones for {reach}."

@@ -78,7 +78,7 @@ def _likeliest_shares(covariances: Floats, expected: Floats, changes: Floats) ->
     def cost_of(logs: Floats) -> float:
         prior = logs - expected
         prior -= prior.sum() / len(prior)  # only the ratios of the shares count
-        return likelihood_cost(np.exp(logs) @ covariances, changes) + prior @ prior / _PRIOR_WIDTH**2
+        return likelihood_cost(np.exp(logs) @ covariances, changes) + float(prior @ prior) / _PRIOR_WIDTH**2
 
     logs, cost = expected, cost_of(expected)
     for step in _SEARCH_STEPS:

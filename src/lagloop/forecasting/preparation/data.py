@@ -86,8 +86,8 @@ class Data:
     @property
     def main_recording(self) -> slice:
         """The last that is at least half as long as any."""
-        longest = max(one.stop - one.start for one in self.recordings)
-        return next(one for one in reversed(self.recordings) if 2 * (one.stop - one.start) >= longest)
+        lengths = np.array([one.stop - one.start for one in self.recordings])
+        return self.recordings[int(np.flatnonzero(2 * lengths >= lengths.max())[-1])]
 
     def latest(self, most: int = LONGEST_STRETCH) -> Floats:
         """The standardised end of the main recording's best stretch, with its short gaps bridged."""
@@ -104,7 +104,7 @@ class Data:
         """Those that the values suggest, and that are not a known season or a multiple of one."""
         ratios = np.divide.outer(self.scales.seasons, self.periods.seasons)
         is_known = (np.abs(ratios / np.maximum(np.rint(ratios), 1) - 1) < _SAME_SEASON).any(axis=1)
-        return tuple(season for season, known in zip(self.scales.seasons, is_known) if not known)
+        return tuple(np.array(self.scales.seasons)[~is_known].tolist())
 
     def standard(self, values: Floats) -> Floats:
         return (values - self.centre) / self.scale

@@ -32,9 +32,12 @@ class Limits(NamedTuple):
         rising = self.rising and bool((np.diff(values) >= 0).all())
         return Limits(float(values[-1]) if rising else low, high, rising)
 
+    def clip_each(self, values: Floats) -> Floats:
+        return np.minimum(np.maximum(values, self.low), self.high)
+
     def clip(self, paths: Floats) -> Floats:
         """Paths run along the last axis."""
-        clipped = np.minimum(np.maximum(paths, self.low), self.high)
+        clipped = self.clip_each(paths)
         return np.maximum.accumulate(clipped, axis=-1) if self.rising else clipped
 
 
@@ -42,8 +45,8 @@ def stated_limits(bounds: Any, values: Floats) -> Limits | None:
     """From the `bounds` argument of `fit`, or None if they are left to the data."""
     if isinstance(bounds, str) and bounds == "auto":
         return None
-    ends = (None, None) if bounds is None else bounds
-    if not np.iterable(ends) or len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
+    ends = [None, None] if bounds is None else list(bounds) if np.iterable(bounds) else []
+    if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
         raise InputError(f'bounds must be "auto", None, or (low, high) with None for no limit, not {bounds!r}.')
     low = -math.inf if ends[0] is None else float(ends[0])
     high = math.inf if ends[1] is None else float(ends[1])

@@ -19,7 +19,7 @@ class Waves(NamedTuple):
     rest: Floats
 
 
-def _table(times: Floats, frequencies: Floats) -> Floats:
+def _table(times: np.ndarray, frequencies: Floats) -> Floats:
     angles = 2 * np.pi * np.outer(times, frequencies)
     return np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(times))])
 

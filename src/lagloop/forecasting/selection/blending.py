@@ -23,7 +23,7 @@ def blend(trial: Trial, scores: list[Score]) -> tuple[list[Score], Floats]:
     """The best of many kinds and sizes, or a baseline if it is about as good.
 
     Held-out losses are noisy, so a mix of unlike candidates beats the single best (Bates and Granger, 1969). A weight
-    is exp(-loss / doubt), where the doubt falls with the number of independent forecasts. The n-th of a kind counts 1/n.
+    is exp(-loss / doubt), where the doubt falls with the number of independent forecasts. The n-th of a kind gets 1/n.
     """
     ranked = sorted(scores, key=lambda score: score.standing)
     margin = 1 / np.sqrt(trial.folds.held_out)
@@ -45,7 +45,7 @@ def blend(trial: Trial, scores: list[Score]) -> tuple[list[Score], Floats]:
 
 
 def optimism_of(trial: Trial, scores: list[Score], chosen: list[Score], weights: Floats) -> float:
-    """How much larger each fold's errors are if the other folds alone choose the blend, as in nested cross-validation."""
+    """How much larger each fold's errors are if only the others choose the blend, as in nested cross-validation."""
     folds = np.repeat(np.arange(len(trial.folds.cuts)), [len(origins) for origins in trial.folds.by_fold])
     if len(np.unique(folds)) < 2:
         return 1.0

@@ -1,4 +1,4 @@
-"""Summaries of held-out errors. These are (origins, leads), in standard deviations, with NaN where no value is known."""
+"""Summaries of held-out errors: (origins, leads), in standard deviations, with NaN where no value is known."""
 
 import numpy as np
 
@@ -7,7 +7,6 @@ from lagloop.support.checks import Floats
 EXACT = 1e-10  # an error that is only rounding
 _WELL_TESTED = 1 / 3  # the share of origins that must reach a lead
 _RECENCY = 1.0  # the logarithm of how much more the last origin counts than the first
-_POWER = 1  # of the mean over origins: under 1, one lost forecast does not hide how well the rest went
 
 
 def tested_leads(errors: Floats) -> int:
@@ -29,7 +28,7 @@ def rising(values: Floats) -> Floats:
 
 
 def loss(errors: Floats, lost: float = np.inf) -> float:
-    """The logarithm of the typical RMS error up to a lead, averaged over the leads.
+    """The logarithm of the mean RMS error up to a lead, averaged over the leads.
 
     Halving the error is worth the same at any lead and any size. So one rule serves noise, where errors are all alike,
     and chaos, where they start tiny and it pays to keep them small for long. An error beyond `lost` counts as that.
@@ -39,7 +38,5 @@ def loss(errors: Floats, lost: float = np.inf) -> float:
     so_far = np.cumsum(np.where(known, errors**2, 0.0), axis=1) / np.maximum(np.cumsum(known, axis=1), 1)
     weights = known * np.exp(np.linspace(0, _RECENCY, len(errors)))[:, None]
     totals = weights.sum(axis=0)
-    typical = (weights * (np.minimum(so_far, lost**2) + EXACT**2) ** (_POWER / 2)).sum(axis=0)[totals > 0] / totals[
-        totals > 0
-    ]
-    return float(np.log(typical).mean() / _POWER)
+    typical = (weights * np.sqrt(np.minimum(so_far, lost**2) + EXACT**2)).sum(axis=0)[totals > 0] / totals[totals > 0]
+    return float(np.log(typical).mean())

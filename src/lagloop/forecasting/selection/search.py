@@ -133,7 +133,7 @@ class Search:
         return keeping if self.data.periods.stated and keeping else first.contenders
 
     def _range(self) -> tuple[float, float]:
-        """That of the values, if slow changes make up much of it, so that it may be only where they have been so far."""
+        """That of the values, if it is mostly slow change, and so only where they have been so far."""
         values = self.data.latest()
         slow = np.var([part.mean() for part in np.array_split(values, min(_BLOCKS, len(values)))])
         if slow <= _WANDERING * values.var():

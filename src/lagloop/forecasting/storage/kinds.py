@@ -54,7 +54,7 @@ def several(kind: Kind) -> Kind:
 
 
 def table(build: Callable[..., Any], **entries: Kind | tuple[str, Kind]) -> Kind:
-    """An object, saved under the names of the `entries`. An entry names its attribute too, if that is called otherwise."""
+    """An object, saved under the names of the `entries`. One may also name its attribute, if that differs."""
     named = {key: (key, entry) if isinstance(entry, Kind) else entry for key, entry in entries.items()}
     return Kind(
         lambda value: {key: kind.write(getattr(value, name)) for key, (name, kind) in named.items()},

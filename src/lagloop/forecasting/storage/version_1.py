@@ -110,4 +110,5 @@ def _spikes(values: Floats) -> Integers:
     intervals = np.diff(spikes)
     usual = np.median(intervals) if len(intervals) >= 2 else np.nan
     in_step = len(intervals) >= 2 and np.mean(np.abs(intervals - usual) <= 1 + 0.1 * usual) > 0.7
-    return spikes[:0] if in_step or not spread or len(values) < 30 or len(spikes) > 0.03 * len(values) + 1 else spikes
+    are_kept = in_step or not spread or len(values) < 30 or len(spikes) > 0.03 * len(values) + 1
+    return np.asarray(spikes[:0] if are_kept else spikes)

@@ -48,7 +48,7 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
     leads = _RULE_LEADS if follows_rule else max(_JUDGED_LENGTHS * selection.trial.steps, _LEADS)
     steps = min(leads, len(data) - folds.cuts[0])
     paths = np.array(map_threads(lambda score: folds.paths(score.fits, steps), selection.chosen))
-    forecasts = prepared.limits._replace(rising=False).clip(ensemble.combined(paths))
+    forecasts = prepared.limits.clip_each(ensemble.combined(paths))
     truth = folds.truth(steps)
 
     first = max(len(data) - (_RULE_ONE_STEP_VALUES if follows_rule else _ONE_STEP_VALUES), 0)
@@ -95,13 +95,13 @@ def _one_step(prepared: Prepared, ensemble: Ensemble, start: int, stop: int) -> 
         if first < last and np.isfinite(values).any():
             found = (part[first - last :] for part in ensemble.one_step(values))
             predictions[first - start : last - start], variances[first - start : last - start] = found
-    return data.values[start:stop], prepared.limits._replace(rising=False).clip(predictions), variances
+    return data.values[start:stop], prepared.limits.clip_each(predictions), variances
 
 
 def _growth_in_theory(ensemble: Ensemble, values: Floats, leads: int) -> Floats:
     """The errors' size at each lead over that at the first, if each step adds a new one that the networks carry on."""
     responses = ensemble.weights @ np.array([member.response(values, leads - 1) for member in ensemble.members])
-    return np.sqrt(np.cumsum(np.append(1.0, responses**2)))
+    return np.asarray(np.sqrt(np.cumsum(np.append(1.0, responses**2))))
 
 
 def _sizes(measured: Floats, theory: Floats, held_out: int) -> Floats:
@@ -158,7 +158,7 @@ def _watch(
     error = np.sqrt(max(square, scatter.roughness)) * (1 + _UNSURE / np.sqrt(folds.held_out)) + EXACT * scale + 1e-300
     lapse = _LAPSE_CYCLES * data.scales.period if selection.ensemble.median else 0.0
     screen = prepared.screen
-    usual = np.nanmedian(data.values)
+    usual = np.asarray(np.nanmedian(data.values))
     least_miss = screen.moved(usual, np.array(screen.usual_peak)) - usual
     return fit_watch(
         scatter, float(error), float(least_miss), [fitted, (values, predictions, variances)], NEW_LEVEL - 1, lapse

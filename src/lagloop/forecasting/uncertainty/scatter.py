@@ -46,7 +46,7 @@ class Scatter(NamedTuple):
         excess = np.nan_to_num(np.minimum(misses**2 / self.roughness, _MOST_SQUARE) - 1)
         fading = np.exp(-np.arange(int(8 * _MEMORY)) / _MEMORY)
         recent = np.convolve(excess, fading / fading.sum())[: len(misses)]
-        return np.sqrt(1 + _RECENT_SHARE * np.append(0.0, recent))
+        return np.asarray(np.sqrt(1 + _RECENT_SHARE * np.append(0.0, recent)))
 
 
 def fit_scatter(transform: Transform, values: Floats, predictions: Floats, variances: Floats, settled: int) -> Scatter:

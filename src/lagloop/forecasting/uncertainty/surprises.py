@@ -92,7 +92,7 @@ class Watch:
         return np.asarray(sums - np.minimum(np.minimum.accumulate(sums, axis=1), 0.0))
 
     def change(self, scores: Floats, values: Floats) -> Change | None:
-        """The first that `evidence` shows. A run of surprises at the very end is one too, though it has had no time to."""
+        """The first that `evidence` shows. A run of surprises at the very end is one too, however short."""
         evidence = self.evidence(scores, values)
         is_suspect = evidence[:, -1] > self.thresholds
         evidence /= (self.thresholds + self.lapse * np.array([1, 1, 1, 0]))[:, None]
