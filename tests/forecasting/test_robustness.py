@@ -214,3 +214,53 @@ def test_fitted_networks_keep_their_bounds(henon):
 def test_a_backtest_keeps_the_calendar():
     series = pd.Series(SEEN[:40], pd.period_range("2001-01", periods=40, freq="M"))
     assert ll.backtest(series, 4, periods="365.2425D").errors["lagloop"].max() < 1.5
+
+
+def test_a_smooth_curve_that_has_only_risen_may_turn():
+    truth = np.sin(np.arange(150) / 70)
+    np.testing.assert_allclose(ll.fit(truth[:100]).forecast(50).values, truth[100:], atol=1e-3)
+
+
+def test_whole_degrees_are_not_counts():
+    degrees = np.round(15 - 0.14 * np.arange(100) + 0.3 * noise(size=100))
+    assert ll.fit(degrees).forecast(30).values[-1] == pytest.approx(-3, abs=1)
+
+
+@pytest.mark.parametrize("changes", [{-1: 500}, {30: 200, -2: 50, -1: 50}])
+def test_wild_values_in_a_constant_are_set_aside(changes):
+    found = ll.fit(spoiled(np.full(60, 100), changes)).forecast(3)
+    assert (found.values.tolist(), found.horizon, len(found.outliers)) == ([100] * 3, 0, len(changes))
+
+
+def test_three_wild_values_that_disagree_are_all_set_aside():
+    found = ll.fit(spoiled(SEEN[:156], {-3: 500, -2: -200, -1: 900})).forecast(12)
+    assert (found.outliers, found.horizon) == ((153, 154, 155), 0)
+    np.testing.assert_allclose(found.values, CLEAN[156:168], atol=0.8)
+
+
+@pytest.mark.parametrize(
+    "series", [np.abs(np.arange(100) - 95) + 0.1 * noise(size=100), np.append(SEEN[:160], np.full(14, SEEN[159]))]
+)
+def test_a_change_at_the_end_of_the_fitted_series_is_reported(series):
+    found = ll.fit(series).forecast(12)
+    assert found.horizon == 0
+    assert "may have changed" in found.warnings[-1]
+
+
+def test_a_calm_end_of_a_short_walk_does_not_collapse_the_band():
+    walk = [-0.5, 1.28, 0.51, -0.66, -2.36, -1.01, -0.6, -0.67, -2.4, -1.73, -1.84, -2.05, -1.87, -2.18, -2.01, -2.2]
+    found = ll.fit(dated(walk, "D")).forecast(5)
+    assert (found.upper - found.lower).min() > 0.5
+
+
+@pytest.mark.parametrize("length", [4, 12, 24, 25, 30, 100])
+def test_a_shifted_history_of_any_length_is_followed_or_flagged(length):
+    model = ll.fit(SEEN[:144])
+    found = model.forecast(6, history=SEEN[144 - length : 144] + 1_000)
+    assert found.horizon == 0 or np.abs(found.values - CLEAN[144:150] - 1_000).max() < 3
+    assert np.mean((found.lower < CLEAN[144:150] + 1_000) & (CLEAN[144:150] + 1_000 < found.upper)) > 0.8
+
+
+def test_every_other_value_missing_keeps_the_band_near_the_data():
+    found = ll.fit(np.where(np.arange(180) % 2, np.nan, SEEN)).forecast(12)
+    assert (found.upper - found.lower).max() < 6 * SEEN.std()

@@ -1,7 +1,7 @@
 """Linear windows: making them from autocovariances, keeping them stable, and filtering values with them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_toeplitz
@@ -116,8 +116,8 @@ class ExactFilter:
             checkpoint()
             end = min(stop, self.now + _STEPS_PER_CHECK)
             state = (self.estimates, self.now, end, *self._gaps, self._count)
-            whole, orders, reflections = self._lattice
-            self._count = filter_exactly(whole, orders, reflections, *self._windows, *state, self.predictions, self.variances)
+            arguments: tuple[Any, ...] = (*self._lattice, *self._windows, *state, self.predictions, self.variances)
+            self._count = filter_exactly(*arguments)
             self.now = end
         return self
 

@@ -8,7 +8,7 @@ from lagloop.forecasting import notices
 from lagloop.forecasting.candidates.ensemble import Ensemble
 from lagloop.forecasting.outlook import Outlook
 from lagloop.forecasting.preparation.limits import Limits
-from lagloop.forecasting.preparation.screening import Events, Screen
+from lagloop.forecasting.preparation.screening import NEW_LEVEL, Events, Screen
 from lagloop.forecasting.results import Check
 from lagloop.forecasting.state import State, state_of
 from lagloop.forecasting.uncertainty.calibration import Calibration
@@ -42,7 +42,7 @@ class Forecaster(NamedTuple):
     def start(self, series: Series, events: Events | None = None) -> Start:
         recent, skipped = self._recent(series.values), known_part(series.values).start
         values, first = series.values[recent], recent.start
-        self._require(len(values), "The history")
+        self._require(len(values), "The history" if events is None else "The last recording")
         state = self._state(values, events and events.since(first - skipped))
         is_used = np.isfinite(state.values)
         used = int(np.flatnonzero(is_used).max(initial=-1)) + 1
@@ -61,13 +61,16 @@ class Forecaster(NamedTuple):
         changes = list(jumps)
         if state.change and outlook.has_changed:
             changes.append(first + state.change.position)
-            warnings.append((notices.changed_history if state.change.is_sure else notices.lapse)(series, changes[-1]))
+            is_foreign = state.change.is_sure and events is None
+            warnings.append((notices.changed_history if is_foreign else notices.lapse)(series, changes[-1]))
         is_doubtful = bool(doubtful) or outlook.has_changed
         return Start(series, outlook, is_doubtful, tuple(warnings), tuple(outliers), tuple(sorted(changes)))
 
     def fitted(self, series: Series, events: Events) -> Floats:
         known, needed = known_part(series.values), self.ensemble.shortest_history
         values = series.values[known]
+        if len(values) <= needed:
+            return np.full(len(series.values), np.nan)
         state = self._state(values, events)
         predictions = self.limits.clip_each(self.screen.moved(state.predictions, state.offsets))
         if self.limits.rising:
@@ -94,7 +97,11 @@ class Forecaster(NamedTuple):
         if state.change and state.change.is_sure:
             position = max(first + state.change.position, 0)
             changes[position] = notices.change_from(series, position)
-        outliers = first + state.outliers[first + state.outliers >= 0]
+        aside = first + state.outliers[first + state.outliers >= 0]
+        runs = np.split(aside, 1 + np.flatnonzero(np.diff(aside) > 1))
+        # A forecast can bridge an outage, but it is no lone surprise.
+        changes |= {int(run[0]): notices.outage(series, run[0], run[-1]) for run in runs if len(run) >= NEW_LEVEL}
+        outliers = np.concatenate([aside[:0], *(run for run in runs if len(run) < NEW_LEVEL)])
         sentences = [changes[at] for at in sorted(changes)] or ["The series follows the model."]
         sentences += [notices.outliers_set_aside(series, outliers.tolist())] if len(outliers) else []
         return Check(scores[len(before) :], outliers, min(changes, default=None), " ".join(sentences), series)

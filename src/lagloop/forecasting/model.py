@@ -118,8 +118,10 @@ class Model(Record):
         steps, level, tolerance = check_request(steps, level, tolerance)
         start = self._start(history)
         unseen = start.outlook.unseen
-        distribution, spread = start.outlook.distribution(steps or self.usual_steps)
+        distribution, spread, overruled = start.outlook.distribution(steps or self.usual_steps)
         horizon = self.calibration.horizons.horizon(distribution, spread, level, tolerance, self.scale)
+        # Where the networks and an inferred limit disagree by much, either may be wrong.
+        horizon = min(horizon, int(np.argmax(np.append(overruled, np.inf) > tolerance * self.scale)))
         horizon = 0 if start.is_doubtful else max(horizon - unseen, 0)
         values, (lower, upper) = distribution.values[unseen:], distribution.band(level)[:, unseen:]
         said = (start.warnings, start.outliers, start.changes)

@@ -47,3 +47,7 @@ def lapse(series: Series, position: int) -> str:
         f"The model has missed by more than usual since {series.label(position)}, so the series may have changed. The "
         "band is widened to match and the trust horizon is 0."
     )
+
+
+def outage(series: Series, first: int, last: int) -> str:
+    return f"The series left the model from {series.label(first)} to {series.label(last)}."

@@ -38,7 +38,11 @@ def state_of(values: Floats, ensemble: Ensemble, screen: Screen, watch: Watch, e
     aside, predictions, variances = watch.lone_surprises(ensemble.usable_with(screened), screened)
     screened[aside] = np.nan
     scores = watch.scores(levelled, predictions, variances)
-    change = watch.change(np.where(np.isnan(screened), np.nan, scores), values)
+    judged = np.where(np.isnan(screened), np.nan, scores)
+    change = watch.change(judged, values)
+    # With no value that the model has foreseen, nothing vouches for the rest.
+    if np.isnan(judged).all() and (aside.any() or not ensemble.can_reach(screened)):
+        change = Change(0, ongoing=True)
     outliers = np.union1d(events.outliers, np.flatnonzero(aside))
     return State(screened, offsets, outliers, events, predictions, variances, scores, change)
 

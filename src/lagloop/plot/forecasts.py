@@ -71,10 +71,7 @@ def _mark_events(ax: Axes, times: Any, values: Any, outliers: list[int], changes
     """Also finish the axes. A wild value is drawn at their edge, so that it does not flatten the rest."""
     if outliers:
         low, high = ax.get_ylim()
-        ax.plot(
-            times[outliers], np.clip(values[outliers], low, high), "x", color=color(1), clip_on=False, label="Set aside"
-        )
-        ax.set_ylim(low, high)
+        ax.plot(times[outliers], np.clip(values[outliers], low, high), "x", color=color(1), label="Set aside")
     for index, position in enumerate(changes):
         ax.axvline(times[position], color=color(3), linestyle=":", linewidth=1.6, label=None if index else "Change")
     if times.dtype.kind == "M":

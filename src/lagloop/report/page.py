@@ -20,6 +20,7 @@ from lagloop.forecasting.preparation.timescales import detrended, timescales
 from lagloop.forecasting.results import Backtest, Forecast
 from lagloop.plot.forecasts import cycles, distinct_errors
 from lagloop.plot.style import panels, render
+from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 from lagloop.support.files import replacing
 
@@ -53,7 +54,7 @@ def write_report(
     kept = made.history.values.copy()
     kept[list(made.outliers)] = np.nan
     values = bridged(kept[-_MOST_VALUES:], Periods())
-    tested, why_untested = _backtest(model, made)
+    tested, why_untested = _backtest(model, made, kept)
     found = model.diagnosis
     swings = detrended(values) if model.calibration.bands.wanders else values  # a trend would smear the picture
     delay = max(round(timescales(values).period / 5), 1)
@@ -97,14 +98,13 @@ def write_report(
         file.write(page.encode())
 
 
-def _backtest(model: Model, made: Forecast) -> tuple[Backtest | None, str]:
-    """The backtest, or why there is none."""
-    values = made.history.values
+def _backtest(model: Model, made: Forecast, values: Floats) -> tuple[Backtest | None, str]:
+    """The backtest, or why there is none. `values` are the history's, without those set aside."""
     steps = min(len(made.values), max(len(values) // 10, 1))
     if model.diagnosis.regime == "chaotic":  # once chaos has been lost, every method is as bad as any other
         steps = min(steps, max(made.horizon, model.diagnosis.skill_horizon // 2, 1))
     try:
-        return backtest(made.history, steps, level=made.level, **model.settings), ""
+        return backtest(made.history._replace(values=values), steps, level=made.level, **model.settings), ""
     except InputError as error:
         return None, str(error)
 

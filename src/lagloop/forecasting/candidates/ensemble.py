@@ -1,5 +1,6 @@
 """Members whose forecasts are combined."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Ensemble(NamedTuple):
     def combined(self, paths: Floats) -> Floats:
         """Over the first axis, which has an entry per member."""
         if not self.median or len(paths) < 3:
-            return np.asarray((self.weights @ paths.reshape(len(paths), -1)).reshape(paths.shape[1:]))
+            return np.asarray(np.tensordot(self.weights, paths, 1))
         order = np.argsort(paths, axis=0)
         upper = np.cumsum(self.weights[order], axis=0)
         # The mean over the middle of the weight is a median that moves smoothly.
@@ -59,6 +60,20 @@ class Ensemble(NamedTuple):
         return np.array([member.paths(values, origins, steps) for member in self.members])
 
     def one_step(self, values: Floats) -> tuple[Floats, Floats]:
-        """As for a member."""
+        """As for a member. At first, only the members with short windows count, as in a forecast from so few values."""
         predictions, variances = np.array([member.one_step(values) for member in self.members]).transpose(1, 0, 2)
-        return self.combined(predictions), self.weights @ variances
+        combined, variance = np.full(len(values), np.nan), np.full(len(values), np.inf)
+        needs = np.array([member.shortest_history for member in self.members])
+        for start, stop in pairwise([*np.unique(needs), None]):
+            ready, span = needs <= start, slice(start, stop)
+            some = self._replace(weights=self.weights[ready] / self.weights[ready].sum())
+            combined[span], variance[span] = (
+                some.combined(predictions[ready, span]),
+                some.weights @ variances[ready, span],
+            )
+        return combined, variance
+
+    def can_reach(self, values: Floats) -> bool:
+        """Whether the values are mostly within the members' bounds."""
+        bounded = ((one.standard(values), one.network.bounds) for one in self.members if one.network.bounds)
+        return all(np.mean((own < low) | (own > high)) < 0.5 for own, (low, high) in bounded)

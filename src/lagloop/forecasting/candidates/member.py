@@ -98,7 +98,7 @@ class Member:
 
     def one_step(self, values: Floats) -> tuple[Floats, Floats]:
         """Each value's forecast from those before it, and its error's variance over the least that it can be."""
-        if len(values) < self.shortest_history:
+        if len(values) < self.shortest_history or np.isnan(values).all():
             return np.full(len(values), np.nan), np.full(len(values), np.inf)
         run = self.filter(values).advance(len(values))
         if isinstance(run, ExactFilter):

@@ -46,7 +46,7 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
     share = min(selection.rounds[0].nonlinear_share, deciding.nonlinear_share)
     nonlinear = tested(
         "A nonlinear rule beats every linear one",
-        max(1 - share, -1.0),
+        max(1 - share, 0.0),
         _NONLINEAR_GAIN,
         "share of their held-out square error that networks remove",
     )
@@ -65,7 +65,7 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
     cycles = cycles_of(data.latest(), period)
     returns = tested(
         "Each cycle sets the next by a curved rule",
-        max(gain_over_linear(cycles), -1.0) if len(cycles) >= FEWEST_CYCLES else 0.0,
+        max(gain_over_linear(cycles), 0.0) if len(cycles) >= FEWEST_CYCLES else 0.0,
         _RETURN_GAIN,
         "share of a linear guess's square error that the return map removes; noisy or drifting cycles fail",
     )
@@ -75,7 +75,7 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
     linear = np.min([mean_squares(score.errors) for score in deciding.of_kind(linear=True)], axis=0)[: round(period)]
     foreseen = tested(
         "Networks foresee a whole cycle",
-        max(1 - squares[: len(linear)].sum() / (linear.sum() + 1e-20), -1.0),
+        max(1 - squares[: len(linear)].sum() / (linear.sum() + 1e-20), 0.0),
         _CYCLE_GAIN,
         "share of the linear square error over one cycle that they remove; noisy cycles fail",
     )

@@ -7,10 +7,12 @@ provides none, and neither does noise, so there the data do not support a number
 
 import numpy as np
 
+from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.selection.losses import mean_squares
 from lagloop.forecasting.selection.record import Selection
-from lagloop.learning.learnability import learnability
+from lagloop.learning.learnability import expected_overlap, learnability
 from lagloop.network.derivatives import lagged
+from lagloop.support.checks import Floats
 
 _MOST_VALUES = 10_000
 _CLEARLY_BEST, _ABOUT_AS_WELL = 0.5, 2.0  # times the others' square error
@@ -30,8 +32,18 @@ def of_perceptron(selection: Selection, lags_given: bool) -> float | None:
     is_model = selection.chosen[0] in perceptrons and first.nonlinear_share < _CLEARLY_BEST
     if not is_model and not (lags_given and errors[best] < _ABOUT_AS_WELL * min(errors.values())):
         return None
-    values, network = data.in_units(0.0, 1.0).latest(_MOST_VALUES), best.fits[-1].network
-    return learnability(network, values).overlap if len(values) >= 3 * network.lags + 10 else None
+    values, perceptron = data.in_units(0.0, 1.0).latest(_MOST_VALUES), best.fits[-1]
+    if len(values) < 3 * perceptron.network.lags + 10:
+        return None
+    return learnability(perceptron.network, values).overlap or _by_explored_directions(perceptron, values)
+
+
+def _by_explored_directions(perceptron: Member, values: Floats) -> float:
+    """Where the fit itself settles nothing, count the directions of the window that stand above the noise."""
+    lags = perceptron.network.lags
+    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(lagged(values, lags).T)))
+    noise = perceptron.error**2 * (1 + np.sqrt(lags / len(values))) ** 2  # the largest that noise alone would give
+    return expected_overlap(float(np.sum(1 - noise / np.maximum(variances, noise))), lags)
 
 
 def by_close_returns(selection: Selection, exponent: float, error: float) -> float | None:

@@ -32,6 +32,7 @@ def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_give
         found = Diagnosis("unknown", skill_horizon=skill, skill_is_open=is_open)
         return replace(found, summary=too_short(found, calendar))
 
+    known = known or _exact_repeat(values, data.scales.seasons)
     made_of = composition_of(values, known, [calendar.describe(season) for season in known])
     case = case_for_chaos(selection, errors, 1 - made_of.trend - made_of.cycles)
     seasons = {round(season) for season in (*known, *made_of.periods[:2], data.scales.season) if season > 1}
@@ -69,4 +70,10 @@ def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_give
         )
     elif case.is_orderly or is_unresolved or squares[0] < _EXACT:
         found = replace(found, regime="unknown")
-    return replace(found, summary=in_words(found, made_of, case, calendar, data.scales.season))
+    return replace(found, summary=in_words(found, made_of, case, calendar, data.scales.season, squares[0] < _EXACT))
+
+
+def _exact_repeat(values: Floats, seasons: tuple[float, ...]) -> tuple[float, ...]:
+    """A measured season is as good as a known one if the values repeat with it. A sharp one has too many lines."""
+    lags = [round(season) for season in seasons]
+    return tuple(float(lag) for lag in lags if np.var(values[lag:] - values[:-lag]) < _EXACT * values.var())[:1]

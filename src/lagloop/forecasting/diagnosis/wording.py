@@ -16,8 +16,12 @@ _SURE_MEMORY = 3.0  # standard errors of the correlation between neighbours
 _ENOUGH_CYCLES = 100  # for the tests of chaos to pass nearly always where it is there
 
 
-def in_words(found: Diagnosis, made_of: Composition, case: Case, calendar: Calendar, season: int) -> str:
+def in_words(
+    found: Diagnosis, made_of: Composition, case: Case, calendar: Calendar, season: int, is_exact: bool
+) -> str:
     sentences = [_motion(found, calendar, season), _parts(found, made_of), _doubt(found, case), _skill(found, calendar)]
+    if is_exact and found.regime == "unknown":
+        sentences[:3] = ["The series follows an exact rule, as a trend or a decay does, and shows no lasting cycle."]
     if found.learned is not None:
         sentences.append(
             f"The model's response to a small disturbance matches the system's to about {_share(found.learned)}."
@@ -81,11 +85,12 @@ def _motion(found: Diagnosis, calendar: Calendar, season: int) -> str:
 
 
 def _parts(found: Diagnosis, made_of: Composition) -> str:
-    """In a series with no cycles to set it off, a trend cannot be told from slow wandering."""
+    """With no cycles to set it off, a trend cannot be told from slow wandering, and is named only if it leads."""
+    trend = "a trend" if found.periods else "a trend or slow wandering"
     left = 1 - made_of.trend - made_of.cycles
-    shares = {"a trend": made_of.trend, "steady cycles": made_of.cycles, _kind_of_rest(found, made_of): left}
+    shares = {trend: made_of.trend, "steady cycles": made_of.cycles, _kind_of_rest(found, made_of): left}
     named = [f"{_share(share)} {name}" for name, share in shares.items() if share >= _WORTH_NAMING]
-    return f"Its variance is {_listed(named)}." if found.periods and len(named) > 1 else ""
+    return f"Its variance is {_listed(named)}." if made_of.trend > 0.5 or (found.periods and len(named) > 1) else ""
 
 
 def _kind_of_rest(found: Diagnosis, made_of: Composition) -> str:
@@ -105,7 +110,7 @@ def _doubt(found: Diagnosis, case: Case) -> str:
             f"Chaos is not shown, since the test that {claim} gave {test.value:.2g}, where it needs over "
             f"{test.threshold:.2g}."
         )
-    if found.regime == "unknown" and 0 < case.cycles < _ENOUGH_CYCLES:
+    if found.regime == "unknown" and 1 < case.cycles < _ENOUGH_CYCLES:
         few = "only " * (case.cycles < FEWEST_CYCLES)
         sentences.append(
             f"The record has {few}{case.cycles} cycles; {_ENOUGH_CYCLES} under steady conditions would settle it."

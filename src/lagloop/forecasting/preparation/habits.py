@@ -29,6 +29,7 @@ _MOST_JUMPS = 3  # more will recur, so the band must allow for them
 _LEAST_JUMP, _WANDERING_STEPS = 3.0, 12  # in the errors of a forecast so many steps ahead
 _MOST_OUTAGES, _SHORTEST_OUTAGE = 3, 6
 _RUN_FACTOR = 3.0  # times the longest ordinary run of equal values, for an outage
+_FEWEST_MOVES = 6  # fewer, away from any value but zero, are a constant's accidents
 _MOST_BURSTS = 2
 _BEYOND_HABIT = 1.5  # times the size of a habit, for a surprise to be something else
 _ALIKE = 2.0  # the ratio within which two peaks may be the same event
@@ -90,8 +91,10 @@ def _plain_screen(
     seen = transform.forward(values)
     pilot = fit_pilot(seen, periods)
     errors = innovations(pilot, measured(seen))[0]
-    # Where a series rests on one value, as sales do on zero, its errors say nothing of how far it moves.
-    error = max(robust_size(errors[np.diff(seen, prepend=np.nan) != 0]), robust_size(errors))
+    # Where a series mostly rests, as sales do on zero, its errors say nothing of how far it moves.
+    moves = errors[np.diff(seen, prepend=np.nan) != 0]
+    is_intermittent = np.isfinite(moves).sum() >= _FEWEST_MOVES or np.nanmedian(values) == 0
+    error = max(robust_size(moves) * is_intermittent, robust_size(errors))
     error *= 1 + _UNSURE / np.sqrt(np.isfinite(errors).sum())
     negligible = _NEGLIGIBLE * robust_size(seen - np.nanmedian(seen))
     # A level that moves so far by itself within a few steps needs no help to follow a jump.

@@ -12,6 +12,11 @@ from lagloop.support.errors import InputError
 
 _FEWEST_VISITS = 3  # separate ones to an extreme; fewer may be one stuck stretch, or chance
 _FEWEST_RISES = 20  # with no fall among them. A walk that can fall does that once in a million.
+_DISPERSION, _RECENT = (
+    0.25,
+    10,
+)  # a count's variance is at least its mean; whole degrees or a countdown scatter far less
+_ROUGH = 0.01  # of its usual rise, is the least by which a total's rises vary
 _PILE = 2  # a limit holds more values than this many of the levels next to it together
 
 
@@ -62,11 +67,14 @@ def limits_of(values: Floats, shrinks_to_zero: bool) -> Limits:
     known = values[np.isfinite(values)]
     low = float(known.min()) if _sits_on_least(known) else -math.inf
     high = float(known.max()) if _sits_on_least(-known) else math.inf
-    if known.min() == 0 or (known.min() > 0 and (shrinks_to_zero or is_whole(known))):
-        low = max(low, 0.0)
     changes = np.diff(known)
-    rising = (changes >= 0).all() and len(changes) >= _FEWEST_RISES and np.count_nonzero(changes) >= _FEWEST_VISITS
-    return Limits(low, high, bool(rising))
+    is_counted = is_whole(known) and changes.var() / 2 >= _DISPERSION * known[-_RECENT:].mean()
+    if known.min() >= 0 and (shrinks_to_zero or is_counted or (known.min() == 0 and not is_whole(known))):
+        low = max(low, 0.0)
+    only_rises = (changes >= 0).all() and len(changes) >= _FEWEST_RISES and np.count_nonzero(changes) >= _FEWEST_VISITS
+    # A smooth curve may only not have turned yet.
+    is_total = only_rises and known.min() >= 0 and np.abs(np.diff(changes, 2)).mean() > _ROUGH * changes.mean()
+    return Limits(low, high, bool(is_total))
 
 
 def _sits_on_least(values: Floats) -> bool:

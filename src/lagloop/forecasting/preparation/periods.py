@@ -46,7 +46,7 @@ def periods_of(given: Any, calendar: Calendar, length: int) -> Periods:
         if lines[0] <= _SHORTEST or FEWEST_CYCLES * lines[0] > length:
             raise InputError('periods="tide" needs more than a day of values, at most six hours apart.')
         return Periods(lines=tuple(lines[lines > _SHORTEST].tolist()), stated=True)
-    listed = given if np.iterable(given) and not isinstance(given, str) else [given]
+    listed = [] if given is None else given if np.iterable(given) and not isinstance(given, str) else [given]
     seasons = sorted({_in_steps(period, calendar) for period in listed})
     if seasons and seasons[-1] >= length:
         raise InputError(f"A period of {seasons[-1]:g} steps needs a longer series than this one of {length}.")
@@ -62,7 +62,7 @@ def _calendar_seasons(calendar: Calendar) -> tuple[float, ...]:
 
 def _tidied(steps: float) -> float:
     """Times that were rounded in a file leave a whole number of steps slightly off."""
-    return float(round(steps)) if abs(steps - round(steps)) < 1e-4 * min(steps, 100) else steps
+    return float(np.rint(steps)) if abs(steps - np.rint(steps)) < 1e-4 * min(steps, 100) else steps
 
 
 def _step_seconds(calendar: Calendar, period: Any) -> float:
@@ -72,11 +72,13 @@ def _step_seconds(calendar: Calendar, period: Any) -> float:
 
 
 def _in_steps(period: Any, calendar: Calendar) -> float:
+    if isinstance(period, str) and period.replace(".", "", 1).isdecimal():
+        period = float(period)
     if not isinstance(period, Real):
         import pandas as pd
 
         try:
-            seconds = pd.Timedelta(period).total_seconds()
+            seconds = pd.Timedelta(period).to_timedelta64() / np.timedelta64(1, "s")
         except (TypeError, ValueError):
             raise InputError(
                 f'A period must be "auto", "tide", a number of steps or a length such as "7D", not {period!r}.'

@@ -1,6 +1,7 @@
 """The pilot: a quick linear window that wild values cannot mislead. It screens the series and bridges its gaps."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from lagloop.dynamics.autoregression import ExactFilter, differenced, linear_network, stabilised, summed
 from lagloop.forecasting.preparation.components import Parts, component_window
@@ -17,9 +18,9 @@ _MOST_VALUES = 3_000  # to fit it to
 _LIKELIHOOD_VALUES = 300  # or three seasons, if that is more
 _SHORT_LAGS = 24  # of the window for smooth series
 _ROWS_PER_WEIGHT = 10
-_TAMED = 2.0  # times the size that nine in ten changes stay under
+_TAMED = 3.3  # standard deviations of the changes
 _LONG_GAP = 0.05  # of the series; a straight line across more would hide the seasons
-_UPPER_DECILE = 1.645  # of the size of a standard normal value
+_SHARE, _FEW, _LEAST_SHARE = 0.9, 5, 0.7  # of the errors count, or in a short series all but a few
 
 
 def interpolated(values: Floats) -> Floats:
@@ -39,12 +40,15 @@ def best_stretch(values: Floats) -> slice:
 def robust_size(errors: Floats) -> float:
     """A standard deviation that a tenth of the errors cannot move. It allows for heavy tails, unlike the median's."""
     sizes = np.abs(errors[np.isfinite(errors)])
-    return float(np.quantile(sizes, 0.9)) / _UPPER_DECILE if len(sizes) else 0.0
+    if not len(sizes):
+        return 0.0
+    share = min(max(1 - _FEW / len(sizes), _LEAST_SHARE), _SHARE)
+    return float(np.quantile(sizes, share) / ndtri((1 + share) / 2))
 
 
 def _tamed_changes(changes: Floats) -> Floats:
     middle = float(np.median(changes))
-    reach = _TAMED * _UPPER_DECILE * robust_size(changes - middle) or np.inf
+    reach = _TAMED * robust_size(changes - middle) or np.inf
     return np.clip(changes, middle - reach, middle + reach)
 
 

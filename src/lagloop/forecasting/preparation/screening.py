@@ -15,7 +15,7 @@ from lagloop.dynamics.autoregression import bias_of, linear_network
 from lagloop.forecasting.preparation.pilot import FEWEST_FOR_A_PILOT, innovations, robust_size
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
 from lagloop.network.network import Network, derived
-from lagloop.support.checks import Floats, Integers, Mask
+from lagloop.support.checks import Floats, Integers
 
 WILD = 6.0  # standard errors; Gaussian noise gets there once in 500 million values, if their size is known
 _MEDIAN_SIZE = 0.6745  # of a standard normal value
@@ -79,7 +79,7 @@ class Screen:
         dead = np.repeat((runs > self.usual_run) & (runs <= _LONGEST_EXCURSION * len(values)), runs)
         dead[: runs[0]] = dead[-runs[-1] :] = False
         peaks, jumps = self._search(np.where(dead, np.nan, seen))
-        bursts = _sort_out(peaks, jumps, np.isfinite(seen))
+        bursts = _sort_out(peaks, jumps, seen)
         outliers, shifts = np.flatnonzero((peaks != 0) | dead), np.flatnonzero(jumps)
         return Events(outliers, peaks[outliers], shifts, jumps[shifts], bursts)
 
@@ -170,8 +170,12 @@ def _evidence(pilot: Network, values: Floats) -> tuple[Floats, Floats, Floats]:
     return sizes, sureness, errors
 
 
-def _sort_out(peaks: Floats, jumps: Floats, known: Mask) -> Floats:
-    """Keep, in place, what is lone, a lasting level or an excursion; return the sizes of what is not."""
+def _sort_out(peaks: Floats, jumps: Floats, seen: Floats) -> Floats:
+    """Keep, in place, what is lone, absurd, a lasting level or an excursion; return the sizes of what is not."""
+    if not (peaks.any() or jumps.any()):
+        return np.zeros(0)
+    known, distances = np.isfinite(seen), np.abs(seen - np.nanmedian(seen))
+    is_absurd = distances > WILD * robust_size(distances)
     shifts = np.flatnonzero(jumps)
     excursion = np.zeros(len(peaks), dtype=bool)
     for away, back in pairwise(shifts):
@@ -185,5 +189,6 @@ def _sort_out(peaks: Floats, jumps: Floats, known: Mask) -> Floats:
     for run in np.split(events, 1 + np.flatnonzero(np.diff(events) >= NEW_LEVEL)):
         if np.count_nonzero(peaks[run]) >= NEW_LEVEL or np.count_nonzero(jumps[run]) > 1:
             bursts.append(np.abs([peaks[run], jumps[run]]).max())
-            peaks[run] = jumps[run] = 0.0
+            span = slice(run[0], run[-1] + 1)
+            peaks[span], jumps[span] = np.where(is_absurd[span], bursts[-1], 0.0), 0.0
     return np.array(bursts)

@@ -31,7 +31,7 @@ class Transform:
             return np.asarray(values, dtype=float)
         shifted = np.asarray(values, dtype=float) + self.offset
         inside = np.where(shifted <= 0, self.stand_in, shifted)
-        tangent = (shifted - inside) * (self.power or 1.0) * inside ** (self.power - 1)
+        tangent = (shifted - inside) * (self.power or 1.0) * self.stand_in ** (self.power - 1)
         return np.asarray((inside**self.power if self.power else np.log(inside)) + tangent)
 
     def inverse(self, values: Any) -> Floats:

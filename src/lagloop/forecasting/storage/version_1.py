@@ -26,7 +26,7 @@ from lagloop.forecasting.uncertainty.bands import Bands
 from lagloop.forecasting.uncertainty.calibration import Calibration
 from lagloop.forecasting.uncertainty.horizons import Survival
 from lagloop.forecasting.uncertainty.scatter import Scatter
-from lagloop.forecasting.uncertainty.surprises import fit_watch
+from lagloop.forecasting.uncertainty.surprises import Stretch, fit_watch
 from lagloop.network.network import Network
 from lagloop.series.series import known_part
 from lagloop.support.checks import Floats, Integers
@@ -79,8 +79,8 @@ def read_model(saved: dict[str, Any]) -> Any:
     values[spikes] = np.nan
 
     bands = _bands(held_out, REAL.read(saved["centre"]), model.scale)
-    stretch = (values, *model.ensemble.usable_with(values).one_step(values))
-    watch = fit_watch(Scatter(), bands.sizes[0] + EXACT * model.scale, model.screen.usual_peak, [stretch], spared=0)
+    stretch = Stretch(values, *model.ensemble.usable_with(values).one_step(values))
+    watch = fit_watch(Scatter(), bands.sizes[0] + EXACT * model.scale, model.screen.usual_peak, [stretch])
     model.calibration = Calibration(
         bands, Survival(held_out.errors, held_out.spreads, bands.growth, usual_spread=0.2), watch
     )

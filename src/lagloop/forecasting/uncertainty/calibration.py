@@ -13,7 +13,7 @@ from lagloop.forecasting.selection.record import Selection
 from lagloop.forecasting.uncertainty.bands import Bands
 from lagloop.forecasting.uncertainty.horizons import Crossings, Survival
 from lagloop.forecasting.uncertainty.scatter import Scatter, fit_scatter
-from lagloop.forecasting.uncertainty.surprises import Watch, fit_watch
+from lagloop.forecasting.uncertainty.surprises import Stretch, Watch, fit_watch
 from lagloop.support.checks import Floats
 from lagloop.support.threads import map_threads
 
@@ -26,6 +26,7 @@ _LAPSE_CYCLES = 3  # the length of a rare excursion
 # Of the tolerance: how far members have parted when one forecast in ten is lost. Filtered members share the error that
 # the noise leaves in their start, so they part later than they fail.
 _USUAL_SPREAD, _FILTERED_SPREAD = 0.25, 0.1
+_LATEST_SHARE, _MOST_LATEST = 0.1, 40  # of the values; a change that is older has become part of the series
 _TABLE = 4_000  # quantiles of the errors
 _ONE_STEP_WORTH = 60.0  # held-out values that the fit's own one-step errors are worth
 _GROWTH_WORTH = 8.0  # independent held-out forecasts that the growth of errors in theory is worth
@@ -53,8 +54,12 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
 
     first = max(len(data) - (_RULE_ONE_STEP_VALUES if follows_rule else _ONE_STEP_VALUES), 0)
     fitted = _one_step(prepared, ensemble, first, len(data))
-    scatter = Scatter() if follows_rule else fit_scatter(prepared.transforms[0], *fitted, folds.cuts[0] - first)
-    recent = scatter.by_recent(scatter.misses(*fitted[:2]) / np.sqrt(fitted[2]))[np.maximum(folds.origins - first, 0)]
+    scatter = (
+        Scatter()
+        if follows_rule
+        else fit_scatter(prepared.transforms[0], prepared.limits.low, fitted, folds.cuts[0] - first)
+    )
+    recent = scatter.by_recent(fitted.misses(scatter))[np.maximum(folds.origins - first, 0)]
     misses = scatter.misses(truth, forecasts) / recent[:, None]
 
     levels = scatter.transform.forward(data.values)
@@ -64,7 +69,7 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
     if not follows_rule:
         # Held-out errors of zero do not show that a series is exact, so the fit's own errors are the least.
         least = np.sqrt(scatter.roughness) + rounding
-        growth = _growth_in_theory(ensemble, data.bridged[data.recordings[-1]], leads)
+        growth = _growth_in_theory(ensemble, data.bridged[data.main_recording], leads)
         sizes = np.maximum(_sizes(measured * selection.optimism, least * growth, folds.held_out), least)
     scores = _scores(misses[:, : len(measured)] / measured, folds.held_out)
     bands = Bands(scatter, sizes, scores, growth_of(sizes), selection.follows_level, centre, scale)
@@ -76,7 +81,7 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
         horizons = Survival(errors, ensemble.spread(paths) / data.scale, bands.growth, usual)
     else:
         horizons = Crossings(_persistence(misses))
-    return Calibration(bands, horizons, _watch(prepared, selection, scatter, fitted, scale)), errors
+    return Calibration(bands, horizons, _watch(prepared, selection, scatter, fitted, rounding)), errors
 
 
 def growth_of(sizes: Floats) -> float:
@@ -84,8 +89,7 @@ def growth_of(sizes: Floats) -> float:
     return float(np.clip(np.log2((sizes[-1] + 1e-300) / (sizes[(len(sizes) - 1) // 2] + 1e-300)), *_GROWTH))
 
 
-def _one_step(prepared: Prepared, ensemble: Ensemble, start: int, stop: int) -> tuple[Floats, Floats, Floats]:
-    """The values from `start` to `stop`, and `Ensemble.one_step` for them."""
+def _one_step(prepared: Prepared, ensemble: Ensemble, start: int, stop: int) -> Stretch:
     data = prepared.data
     predictions, variances = np.full(stop - start, np.nan), np.full(stop - start, np.inf)
     lead_in = 2 * max(member.network.lags for member in ensemble.members)
@@ -95,7 +99,7 @@ def _one_step(prepared: Prepared, ensemble: Ensemble, start: int, stop: int) -> 
         if first < last and np.isfinite(values).any():
             found = (part[first - last :] for part in ensemble.one_step(values))
             predictions[first - start : last - start], variances[first - start : last - start] = found
-    return data.values[start:stop], prepared.limits.clip_each(predictions), variances
+    return Stretch(data.values[start:stop], prepared.limits.clip_each(predictions), variances)
 
 
 def _growth_in_theory(ensemble: Ensemble, values: Floats, leads: int) -> Floats:
@@ -141,25 +145,27 @@ def _persistence(misses: Floats) -> Floats:
     return np.clip(rising(1 - np.append(squares[0], squares) / 2), 0.0, _MOST_PERSISTENCE)
 
 
-def _watch(
-    prepared: Prepared, selection: Selection, scatter: Scatter, fitted: tuple[Floats, Floats, Floats], scale: float
-) -> Watch:
-    """Each fold's one-step errors on the values that it did not see show what new values will give."""
-    folds, data = selection.trial.folds, prepared.data
-    ends = [*folds.cuts[1:], len(data)]
+def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: Stretch, rounding: float) -> Watch:
+    """Each fold's one-step errors on the values that it did not see show what new values will give.
+
+    The latest values are left out, so that a change among them is seen as one.
+    """
+    folds, data, screen = selection.trial.folds, prepared.data, prepared.screen
     most = _RULE_ONE_STEP_VALUES if selection.ensemble.median else _ONE_STEP_VALUES
     parts = [
         _one_step(prepared, selection.fold_ensemble(fold), max(cut, end - most), end)
-        for fold, (cut, end) in enumerate(zip(folds.cuts, ends))
+        for fold, (cut, end) in enumerate(zip(folds.cuts, [*folds.cuts[1:], len(data)]))
     ]
-    values, predictions, variances = (np.concatenate(part) for part in zip(*parts))
-    misses = (scatter.misses(values, predictions) / np.sqrt(variances))[np.isfinite(variances)]
-    square = np.nansum(misses**2) / max(np.isfinite(misses).sum(), 1)
-    error = np.sqrt(max(square, scatter.roughness)) * (1 + _UNSURE / np.sqrt(folds.held_out)) + EXACT * scale + 1e-300
-    lapse = _LAPSE_CYCLES * data.scales.period if selection.ensemble.median else 0.0
-    screen = prepared.screen
+    held_out = Stretch(*(np.concatenate(part) for part in zip(*parts)))
+    latest = min(max(round(_LATEST_SHARE * len(data)), NEW_LEVEL - 1), _MOST_LATEST)
+    stretches = [stretch.without_last(latest) for stretch in (fitted, held_out)]
+    misses = [stretch.misses(scatter) for stretch in stretches]
+    size = max(
+        np.sqrt(np.nansum(one**2) / max(np.isfinite(one).sum(), 1))
+        for one in (misses[0][len(misses[0]) // 2 :], misses[1])
+    )
+    error = size * (1 + _UNSURE / np.sqrt(folds.held_out)) + rounding
     usual = np.asarray(np.nanmedian(data.values))
     least_miss = screen.moved(usual, np.array(screen.usual_peak)) - usual
-    return fit_watch(
-        scatter, float(error), float(least_miss), [fitted, (values, predictions, variances)], NEW_LEVEL - 1, lapse
-    )
+    lapse = _LAPSE_CYCLES * data.scales.period if selection.ensemble.median else 0.0
+    return fit_watch(scatter, float(error), float(least_miss), stretches, lapse)

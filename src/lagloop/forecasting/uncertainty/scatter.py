@@ -11,6 +11,7 @@ _LEVEL_SHARES = (0.0, 0.3, 0.6, 0.85, 0.97)
 _CLEAR_GAIN = 4.0  # in log-likelihood, for errors to be taken to grow with the level
 _MEMORY = 25.0  # steps: enough errors for a steady estimate, and few enough to follow a change
 _RECENT_SHARE = 0.9  # of the variance that follows the recent errors
+_FEWEST_ERRORS = 30  # fewer can all be small by chance
 _MOST_SQUARE = 25.0  # times the usual one, so that a single error cannot set the band
 
 
@@ -43,21 +44,25 @@ class Scatter(NamedTuple):
         """
         if not self.roughness:
             return np.ones(len(misses) + 1)
-        excess = np.nan_to_num(np.minimum(misses**2 / self.roughness, _MOST_SQUARE) - 1)
+        excess = np.nan_to_num(np.minimum(misses**2, _MOST_SQUARE * self.roughness) / self.roughness - 1)
         fading = np.exp(-np.arange(int(8 * _MEMORY)) / _MEMORY)
         recent = np.convolve(excess, fading / fading.sum())[: len(misses)]
         return np.asarray(np.sqrt(1 + _RECENT_SHARE * np.append(0.0, recent)))
 
 
-def fit_scatter(transform: Transform, values: Floats, predictions: Floats, variances: Floats, settled: int) -> Scatter:
-    """From one-step predictions, whose errors are many and nearly independent.
+def fit_scatter(transform: Transform, low: float, fitted: tuple[Floats, Floats, Floats], settled: int) -> Scatter:
+    """From values with their one-step predictions and variances, since those errors are many and nearly independent.
 
-    The roughness is that from position `settled` on, since early errors come from windows that were not yet full.
+    Errors can shrink only towards a real floor: the series' `low` limit, or else zero. The roughness is that from
+    position `settled` on, since early errors come from windows that were not yet full.
     """
+    values, predictions, variances = fitted
     usable = np.isfinite(values + predictions + variances)
     levels = transform.forward(values[usable])
     if not usable.any() or levels.mean() <= levels.min():
         return Scatter(transform)
+    floor = float(transform.forward(low if np.isfinite(low) else 0.0))
+    has_floor = transform.power > 0 and floor <= levels.min()
 
     def sizes(scatter: Scatter) -> Floats:
         return np.abs(scatter.misses(values[usable], predictions[usable])) / np.sqrt(variances[usable])
@@ -68,8 +73,9 @@ def fit_scatter(transform: Transform, values: Floats, predictions: Floats, varia
         penalty = _CLEAR_GAIN * bool(scatter.share)
         return float(-len(levels) * np.log(sizes(scatter).mean() + 1e-300) - np.log(factors).sum() - penalty)
 
-    options = (Scatter(transform, float(levels.min()), float(levels.mean()), share) for share in _LEVEL_SHARES)
+    shares = _LEVEL_SHARES if has_floor else (0.0,)
+    options = (Scatter(transform, min(floor, levels.min()), float(levels.mean()), share) for share in shares)
     best = max(options, key=log_likelihood)
-    later = sizes(best)[np.flatnonzero(usable) >= settled]
+    later = sizes(best)[-max(int(usable[max(settled, 0) :].sum()), _FEWEST_ERRORS) :]
     # Later values may all be foreseen, as when nothing was sold, without the series being exact.
     return best._replace(roughness=float(np.mean((later if later.any() else sizes(best)) ** 2)))

@@ -12,11 +12,28 @@ from lagloop.support.checks import Floats, Mask
 
 LEAST_LIMIT = 6.0  # for a lone surprise; the screen has already dealt with those that a pilot can see
 MOST_SCORE = 4.0  # that counts towards a change, so that no few values can make one
+_HUGE = 1e15  # the score of any miss by an exact model
 _LARGER = 1.6  # times their usual size, are the errors that the first test looks for
 _BIAS = 1.0  # in standard errors, is what the second and third look for
 _LEAST_EVIDENCE = 25.0  # in log-likelihood. Exact Gaussian errors would need only 12 for one alarm in a million values.
 _LAPSE_EVIDENCE = 1.5  # per step, for errors of two and a half times their usual size
 _BEYOND_SEEN = 1.5  # times the most that the fitted series itself gave
+
+
+class Stretch(NamedTuple):
+    """Values, and `Ensemble.one_step` for them."""
+
+    values: Floats
+    predictions: Floats
+    variances: Floats
+
+    def without_last(self, count: int) -> "Stretch":
+        return Stretch(*(part[: max(len(part) - count, 1)] for part in self))
+
+    def misses(self, scatter: Scatter) -> Floats:
+        """As they would be after full windows; NaN where there is no value, or nothing to predict it from."""
+        misses = scatter.misses(self.values, self.predictions) / np.sqrt(self.variances)
+        return np.where(np.isfinite(self.variances), misses, np.nan)
 
 
 class Change(NamedTuple):
@@ -49,8 +66,8 @@ class Watch:
 
     def scores(self, values: Floats, predictions: Floats, variances: Floats) -> Floats:
         """NaN where there is no value, or nothing to predict it from."""
-        scores = self.scatter.misses(values, predictions) / np.sqrt(variances) / self.error
-        return np.where(np.isfinite(variances), scores, np.nan)
+        misses = Stretch(values, predictions, variances).misses(self.scatter)
+        return np.clip(misses, -_HUGE * self.error, _HUGE * self.error) / self.error
 
     def lone_surprises(self, ensemble: Ensemble, values: Floats) -> tuple[Mask, Floats, Floats]:
         """Where they are, and `Ensemble.one_step` without them.
@@ -94,43 +111,35 @@ class Watch:
     def change(self, scores: Floats, values: Floats) -> Change | None:
         """The first that `evidence` shows. A run of surprises at the very end is one too, however short."""
         evidence = self.evidence(scores, values)
-        is_suspect = evidence[:, -1] > self.thresholds
-        evidence /= (self.thresholds + self.lapse * np.array([1, 1, 1, 0]))[:, None]
+        sure = self.thresholds + self.lapse * np.array([1, 1, 1, 0])
         judged = np.flatnonzero(np.isfinite(scores))
         last_run = judged[np.flatnonzero(np.abs(scores[judged]) <= self.limit).max(initial=-1) + 1 :]
         ends_wildly = len(last_run) >= min(NEW_LEVEL, max(len(judged), 1))
-        alarms = evidence.max(axis=0) > 1
+        alarms = (evidence > sure[:, None]).any(axis=0)
         if not alarms.any() and ends_wildly:
             return Change(int(last_run[0]), ongoing=True)
-        if not alarms.any() and not is_suspect.any():
+        if not alarms.any() and (evidence[:, -1] <= self.thresholds).all():
             return None
         alarm = int(alarms.argmax()) if alarms.any() else len(scores) - 1
+        # Several tests may see one change. The one with the most evidence has seen it from its start.
         start = int(np.flatnonzero(evidence[evidence[:, alarm].argmax(), :alarm] == 0).max(initial=-1)) + 1
-        # A change is over once each test that gave an alarm has since lost a threshold's worth of evidence.
+        # It is over once each test that gave an alarm has since lost a threshold's worth of evidence.
         peaks = evidence.max(axis=1)
-        ongoing = (peaks > 1) & (evidence[:, -1] > np.maximum(peaks - 1, 0.5))
-        return Change(start, bool(ends_wildly or ongoing.any() or not alarms.any()), is_sure=bool(alarms.any()))
+        goes_on = (peaks > sure) & (evidence[:, -1] > np.maximum(peaks - sure, sure / 2))
+        return Change(start, bool(ends_wildly or goes_on.any() or not alarms.any()), is_sure=bool(alarms.any()))
 
 
-def fit_watch(
-    scatter: Scatter,
-    error: float,
-    least_miss: float,
-    stretches: list[tuple[Floats, Floats, Floats]],
-    spared: int,
-    lapse: float = 0.0,
-) -> Watch:
-    """Nothing in these `stretches` of values, with their `Ensemble.one_step`, will count as a change.
+def fit_watch(scatter: Scatter, error: float, least_miss: float, stretches: list[Stretch], lapse: float = 0.0) -> Watch:
+    """Nothing in these `stretches` will count as a surprise or a change.
 
-    Nor will any value count as a surprise, but for the last `spared` of each, which no later value has vouched for.
-    A model may `lapse` for so many steps with no change, as a rule does where the motion has seldom been.
+    A model may also `lapse` for so many steps with no change, as a rule does where the motion has seldom been.
     """
-    changes = np.concatenate([np.diff(values) for values, _, _ in stretches])
+    changes = np.concatenate([np.diff(stretch.values) for stretch in stretches])
     repeats = (np.count_nonzero(changes == 0) + 1) / (np.isfinite(changes).sum() + 2)
     least = np.full(4, _LEAST_EVIDENCE)
     watch = Watch(scatter, error, LEAST_LIMIT, least_miss, float(repeats), least, _LAPSE_EVIDENCE * lapse)
     scores = [watch.scores(*stretch) for stretch in stretches]
-    largest = max(np.nanmax(np.abs(one[: len(one) - spared]), initial=0.0) for one in scores)
-    seen = np.max([watch.evidence(one, values).max(axis=1) for one, (values, _, _) in zip(scores, stretches)], axis=0)
+    largest = np.nanmax(np.abs(np.concatenate(scores)), initial=0.0)
+    seen = np.hstack([watch.evidence(one, stretch.values) for one, stretch in zip(scores, stretches)]).max(axis=1)
     limit = float(max(LEAST_LIMIT, _BEYOND_SEEN * largest))
     return replace(watch, limit=limit, thresholds=np.maximum(least, _BEYOND_SEEN * seen))
