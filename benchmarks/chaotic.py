@@ -68,3 +68,12 @@ def henon(count):
     for _ in range(count + 100):
         x.append(1 - 1.4 * x[-1] ** 2 + 0.3 * x[-2])
     return np.array(x[-count:]), 0.4192
+
+
+def kicked_oscillator(count, random):
+    """A van der Pol oscillator driven by white noise, which is not chaotic."""
+    x, v, step, stiffness, positions = 2.0, 0.0, 0.01, random.uniform(0.5, 3), []
+    for kick in random.uniform(0.1, 0.8) * math.sqrt(step) * random.standard_normal(40 * count):
+        x, v = x + step * v, v + step * (stiffness * (1 - x * x) * v - x) + kick
+        positions.append(x)
+    return np.array(positions[::40])

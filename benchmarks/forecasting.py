@@ -19,6 +19,7 @@ from timing import print_header, print_row
 import lagloop as ll
 
 QUICK = 0.3  # a low effort, to compare times nearer to equal accuracy
+OFFSET = 0.37  # standard deviations: no sensor has its zero at the system's own
 
 
 def timed(fit, *arguments):
@@ -32,6 +33,7 @@ def geometric_mean(values):
 
 def track(truth, exponent, noise, train, ahead=1_000, against_peer=False):
     """Fit the first `train` values, and forecast from 20 later origins."""
+    truth = truth + OFFSET * truth.std()
     seen = truth + noise * truth.std() * np.random.default_rng(0).standard_normal(len(truth))
     origins = np.linspace(train, len(truth) - ahead, 20).astype(int)
     histories, truths = [seen[:origin] for origin in origins], truth[origins[:, None] + np.arange(ahead)]
@@ -44,12 +46,14 @@ def track(truth, exponent, noise, train, ahead=1_000, against_peer=False):
     def lyapunov_times(paths):
         return max(np.median(peers.valid_steps(np.array(paths), truths, truth.std())), 1) * exponent
 
+    low, high = model.diagnosis.lyapunov_interval or (0, 0)
     row = {
         "valid": lyapunov_times([one.values for one in forecasts]),
         "cpu": cpu,
         "coverage": np.mean(valid >= stated),
         "tightness": np.median(stated / np.maximum(valid, 1)),
         "exponent_error": abs((model.diagnosis.lyapunov or 0) / exponent - 1),
+        "exponent_inside": low <= exponent <= high,
         "chaotic": model.diagnosis.regime == "chaotic",
     }
     if against_peer:
@@ -81,7 +85,7 @@ def chaos(noise):
         print(f"{label}, over the echo-state network: valid time {geometric_mean(valid):.2f}, CPU {cpu.median():.2f}")
     print(
         f"Horizon coverage {table.coverage.mean():.2f}, tightness {table.tightness.median():.2f}; "
-        f"exponent error {table.exponent_error.median():.3f}"
+        f"exponent error {table.exponent_error.median():.3f}, inside {table.exponent_inside.mean():.2f}"
     )
 
 
@@ -164,6 +168,10 @@ def verdict(kind, seed):
     elif kind == "AR noise":
         radius = random.uniform(0.3, 0.99)
         series = lfilter([1], [1, -2 * radius * np.cos(angle), radius**2], noise)
+    elif kind == "kicked oscillator":
+        series = chaotic.kicked_oscillator(size, random)
+    elif kind == "drifting pitch":
+        series = np.sin(np.cumsum(angle * (1 + 0.005 * lfilter([1], [1, -0.995], noise)))) ** 3
     elif kind == "random walk":
         series = np.cumsum(noise)
     else:
@@ -173,7 +181,8 @@ def verdict(kind, seed):
 
 
 def verdicts():
-    found = ll.sweep(verdict, {"kind": ["noisy cycle", "AR noise", "random walk", "shuffled chaos"], "seed": range(30)})
+    kinds = ["noisy cycle", "kicked oscillator", "drifting pitch", "AR noise", "random walk", "shuffled chaos"]
+    found = ll.sweep(verdict, {"kind": kinds, "seed": range(20)})
     print(found["regime"].to_series().groupby("kind").value_counts().to_string())
 
 

@@ -22,6 +22,7 @@ from lagloop.forecasting.preparation.data import data_of
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.periods import Periods
 from lagloop.forecasting.preparation.tides import CONSTITUENTS
+from lagloop.forecasting.preparation.waves import fit_waves
 from lagloop.forecasting.selection import search
 from lagloop.forecasting.selection.blending import blend, optimism_of
 from lagloop.forecasting.selection.folds import Folds
@@ -166,6 +167,17 @@ def test_the_horizon_is_what_simulated_errors_give(persistence):
 def test_a_level_with_noise_gives_exponential_smoothing():
     changes = np.diff(np.cumsum(noise(size=1_500)) + np.sqrt(2) * noise(1, 1_500))
     np.testing.assert_allclose(component_window(changes, Parts(), 30), 0.5 ** np.arange(1, 31), atol=0.04)
+
+
+def test_waves_are_those_of_least_squares():
+    series, frequencies = 3 + noise(size=203), np.array([0.031, 0.25, 0.4, 0.5])
+    angles = 2 * np.pi * np.outer(np.arange(203), frequencies)
+    table = np.column_stack([np.cos(angles), np.sin(angles), np.ones(203)])
+    fitted, found = np.linalg.lstsq(table, series, rcond=1e-9)[0], fit_waves(series, frequencies)
+    np.testing.assert_allclose(found.rest, series - table @ fitted, atol=1e-5)
+    np.testing.assert_allclose(
+        [*found.powers, found.mean], [*(fitted[:4] ** 2 + fitted[4:8] ** 2) / 2, fitted[8]], atol=1e-5
+    )
 
 
 def test_tidal_periods_are_the_published_ones():

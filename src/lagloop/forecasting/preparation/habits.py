@@ -40,7 +40,7 @@ _JITTER = 0.1  # of an interval, besides one step: months and Easters are not al
 def even_scales(values: Floats, periods: Periods, shifts: int) -> tuple[Transform, ...]:
     """The transform under which a pilot gives the highest density to each value from those before it.
 
-    The data's own units follow it, unless they are far behind. Each of the `shifts` of level among the values
+    The data's own units follow it, or if they are far behind, any other that is not. Each of the `shifts` of level among the values
     disturbs the comparison twice as much as chance does.
     """
     values = values[best_stretch(values)][-_LATEST:]
@@ -65,8 +65,8 @@ def even_scales(values: Floats, periods: Periods, shifts: int) -> tuple[Transfor
     gains = np.array(list(map(log_density, transforms))) - log_density(IDENTITY)
     if gains.max() <= _CLEAR_GAIN * (1 + 2 * shifts):
         return (IDENTITY,)
-    best = transforms[gains.argmax()]
-    return (best,) if gains.max() > _DECISIVE_GAIN * len(values) else (best, IDENTITY)
+    near = [transforms[at] for at in np.argsort(-gains) if gains[at] >= gains.max() - _DECISIVE_GAIN * len(values)]
+    return tuple(near) if gains.max() > _DECISIVE_GAIN * len(values) else (near[0], IDENTITY)
 
 
 def fit_screen(values: Floats, periods: Periods, transform: Transform) -> Screen:

@@ -1,5 +1,6 @@
 """Sinusoids of given frequencies, fitted by least squares."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from lagloop.learning.least_squares import solve_normal
 from lagloop.support.checks import Floats
 
-_PIECE = 4_000  # rows of waves held at once
 _RIDGE = 1e-6  # per value: the sine at half a cycle per step is all zeros
 
 
@@ -19,19 +19,21 @@ class Waves(NamedTuple):
     rest: Floats
 
 
-def _table(times: np.ndarray, frequencies: Floats) -> Floats:
-    angles = 2 * np.pi * np.outer(times, frequencies)
-    return np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(times))])
+def _sums_over_time(frequencies: Floats, count: int) -> np.ndarray:
+    """Of exp(2 pi i f t) for t below `count`: Dirichlet's kernel."""
+    folded = frequencies - np.rint(frequencies)
+    return np.asarray(count * np.sinc(folded * count) / np.sinc(folded) * np.exp(1j * np.pi * folded * (count - 1)))
 
 
 def fit_waves(series: Floats, frequencies: Floats) -> Waves:
-    pieces = np.array_split(np.arange(len(series)), len(series) // _PIECE + 1)
-    size = 2 * len(frequencies) + 1
-    products, sums = np.zeros((size, size)), np.zeros(size)
-    for times in pieces:
-        table = _table(times, frequencies)
-        products += table.T @ table
-        sums += series[times] @ table
-    fitted = solve_normal(products, sums, np.full(size, _RIDGE * len(series)))
-    rest = series - np.concatenate([_table(times, frequencies) @ fitted for times in pieces])
-    return Waves((fitted[:-1].reshape(2, -1) ** 2).sum(axis=0) / 2, float(fitted[-1]), rest)
+    """Time is folded into a square, so that sums over it are small matrix products."""
+    count, side, frequencies = len(series), math.isqrt(len(series)) + 1, np.append(0.0, frequencies)
+    by_column, by_row = (np.exp(2j * np.pi * np.outer(step * np.arange(side), frequencies)) for step in (1, side))
+    sums = (np.pad(series, (0, side * side - count)).reshape(side, side) @ by_column * by_row).sum(axis=0)
+    plus, minus = (_sums_over_time(frequencies[:, None] + sign * frequencies, count) / 2 for sign in (1, -1))
+    mixed = (plus - minus).imag
+    products = np.block([[(minus + plus).real, mixed], [mixed.T, (minus - plus).real]])
+    fitted = solve_normal(products, np.append(sums.real, sums.imag), np.full(len(products), _RIDGE * count))
+    amplitudes = fitted[: len(frequencies)] - 1j * fitted[len(frequencies) :]
+    waves = ((by_row * amplitudes) @ by_column.T).real.ravel()[:count]
+    return Waves(np.abs(amplitudes[1:]) ** 2 / 2, float(fitted[0]), series - waves)
