@@ -40,8 +40,8 @@ _JITTER = 0.1  # of an interval, besides one step: months and Easters are not al
 def even_scales(values: Floats, periods: Periods, shifts: int) -> tuple[Transform, ...]:
     """The transform under which a pilot gives the highest density to each value from those before it.
 
-    The data's own units follow it, or if they are far behind, any other that is not. Each of the `shifts` of level among the values
-    disturbs the comparison twice as much as chance does.
+    The data's own units follow it, or if they are far behind, any other that is not. Each of the `shifts` of level
+    among the values disturbs the comparison twice as much as chance does.
     """
     values = values[best_stretch(values)][-_LATEST:]
     if len(values) < FEWEST_FOR_A_PILOT or not (transforms := possible_transforms(values)):
