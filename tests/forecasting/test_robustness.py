@@ -264,3 +264,10 @@ def test_a_shifted_history_of_any_length_is_followed_or_flagged(length):
 def test_every_other_value_missing_keeps_the_band_near_the_data():
     found = ll.fit(np.where(np.arange(180) % 2, np.nan, SEEN)).forecast(12)
     assert (found.upper - found.lower).max() < 6 * SEEN.std()
+
+
+def test_a_dropout_that_is_no_wilder_than_the_usual_peaks_still_ends_the_horizon():
+    series = 50 + 200.0 * (np.arange(1_300) % 450 == 200) + np.cumsum(0.1 * noise(size=1_300))
+    model = ll.fit(series, lags=3)
+    found = model.forecast(3, history=np.append(series, -150))
+    assert (model.spikes, found.horizon) == (0, 0)

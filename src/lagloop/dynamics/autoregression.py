@@ -134,3 +134,9 @@ class ExactFilter:
         if len(self._lattice.reflections) < self.lags:
             backwards._lattice = self._lattice._replace(orders=self._lattice.orders * [-1.0, 1.0])
         return backwards.advance(self.lags).estimates[::-1]
+
+
+def variances_ahead(network: Network, observed: Floats, steps: int) -> Floats:
+    """Of the errors of a forecast from the end of `observed`, over that of one step from a full window."""
+    run = ExactFilter(network, np.append(observed, np.full(steps, np.nan)))
+    return run.advance(len(observed) + steps).variances[-steps:]

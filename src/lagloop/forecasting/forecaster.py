@@ -17,6 +17,7 @@ from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 
 _RECENT, _RECENT_WINDOWS = 600, 3  # known values, besides so many windows, that can bear on a forecast
+_NO_TRIFLE = 0.1  # standard deviations; on clean data even a huge score can be a smaller miss
 _POORLY_KNOWN = 1.5  # times the usual variance: a value with so little before it is not counted as fitted
 
 
@@ -58,12 +59,16 @@ class Forecaster(NamedTuple):
         warnings = [notices.outliers_set_aside(series, settled)] if settled else []
         warnings += [f"{notices.new_level(series, at, jump)} The forecast follows it." for at, jump in jumps.items()]
         warnings += [notices.doubtful_end(series, doubtful)] if doubtful else []
+        # The screen keeps what is no wilder than the series' habits, though the networks may not have foreseen it.
+        missed = abs(state.values[used - 1] - state.predictions[used - 1]) > _NO_TRIFLE * np.nanstd(state.values)
+        is_unforeseen = missed and abs(state.scores[used - 1]) > self.calibration.watch.limit
+        warnings += [notices.unforeseen_end(series, first + used - 1)] if is_unforeseen else []
         changes = list(jumps)
         if state.change and outlook.has_changed:
             changes.append(first + state.change.position)
             is_foreign = state.change.is_sure and events is None
             warnings.append((notices.changed_history if is_foreign else notices.lapse)(series, changes[-1]))
-        is_doubtful = bool(doubtful) or outlook.has_changed
+        is_doubtful = bool(doubtful or is_unforeseen or outlook.has_changed)
         return Start(series, outlook, is_doubtful, tuple(warnings), tuple(outliers), tuple(sorted(changes)))
 
     def fitted(self, series: Series, events: Events) -> Floats:

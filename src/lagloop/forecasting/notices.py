@@ -51,3 +51,10 @@ def lapse(series: Series, position: int) -> str:
 
 def outage(series: Series, first: int, last: int) -> str:
     return f"The series left the model from {series.label(first)} to {series.label(last)}."
+
+
+def unforeseen_end(series: Series, position: int) -> str:
+    return (
+        f"The last value is far from what was expected: {_listed(series, [position])}. The forecast takes it as real, "
+        "but it may be an accident, so the trust horizon is 0."
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lagloop.dynamics.autoregression import ExactFilter, acts_on_changes, linear_network
+from lagloop.dynamics.autoregression import ExactFilter, acts_on_changes, linear_network, variances_ahead
 from lagloop.dynamics.generation import run_orbits
 from lagloop.dynamics.kalman import Filter, Noise
 from lagloop.forecasting.preparation.data import Data
@@ -113,13 +113,9 @@ class Member:
         lags = self.network.lags
         if not self.is_exact or (len(values) >= lags and not np.isnan(values[-lags:]).any()):
             return 1.0
-
-        def variance(known: Floats) -> float:
-            run = self.filter(np.append(known, np.full(steps, np.nan))).advance(len(known) + steps)
-            return float(run.variances[-steps:].mean())
-
-        recent = values[self.lead_in(values, len(values)) :]
-        return variance(recent) / variance(np.ones(lags))
+        recent = self.filter(values[self.lead_in(values, len(values)) :]).estimates
+        own, usual = (variances_ahead(self.network, known, steps).mean() for known in (recent, np.zeros(lags)))
+        return float(own / usual)
 
     def response(self, values: Floats, steps: int) -> Floats:
         """How much each of the next steps changes for a small change in the last value."""

@@ -42,7 +42,7 @@ class Case(NamedTuple):
 def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) -> Case:
     """`errors` are the model's held-out ones, and `beyond_lines` is the share of variance outside steady lines."""
     data, ensemble = selection.trial.folds.data, selection.ensemble
-    deciding = selection.rounds[-1 if ensemble.median else 0]
+    deciding = selection.rounds[-1 if selection.follows_rule else 0]
     share = min(selection.rounds[0].nonlinear_share, deciding.nonlinear_share)
     nonlinear = tested(
         "A nonlinear rule beats every linear one",

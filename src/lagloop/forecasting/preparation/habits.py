@@ -1,72 +1,35 @@
-"""Fitting a screen to a series: the scale on which its noise is even, and which surprises are just its habits."""
+"""Fitting a screen to a series: how large its errors are, and which surprises are just its habits."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from lagloop.dynamics.autoregression import ExactFilter
+from lagloop.dynamics.autoregression import variances_ahead
 from lagloop.forecasting.preparation.periods import Periods
 from lagloop.forecasting.preparation.pilot import (
-    FEWEST_FOR_A_PILOT,
-    best_stretch,
     fit_pilot,
     innovations,
     robust_size,
     tamed,
 )
-from lagloop.forecasting.preparation.screening import WILD, Events, Screen, run_lengths
-from lagloop.forecasting.preparation.transforms import IDENTITY, Transform, log_slopes, possible_transforms
+from lagloop.forecasting.preparation.screening import Events, Screen, run_lengths
+from lagloop.forecasting.preparation.transforms import Transform
 from lagloop.support.checks import Floats, Integers
 
 _NEGLIGIBLE = 0.02  # of the series' own size: so small a surprise is not worth setting aside
-_CLEAR_GAIN = 2.0  # in log-likelihood, for leaving the data's own units
-_DECISIVE_GAIN = 0.15  # per value: then errors are so uneven that plain windows would forecast impossible troughs
 _UNSURE = 2.0  # standard errors by which a size from the fitted values may fall short
-_LATEST = 3_000  # values that choose the transform
 _MOST_OUTLIERS = 0.03  # of the values, besides two: more are the series' own heavy tail
 _MOST_JUMPS = 3  # more will recur, so the band must allow for them
 _LEAST_JUMP, _WANDERING_STEPS = 3.0, 12  # in the errors of a forecast so many steps ahead
-_MOST_OUTAGES, _SHORTEST_OUTAGE = 3, 6
+_MOST_OUTAGES, _SHORTEST_OUTAGE = 3, 6  # more runs of equal values are a habit, and shorter ones only rounding
 _RUN_FACTOR = 3.0  # times the longest ordinary run of equal values, for an outage
 _FEWEST_MOVES = 6  # fewer, away from any value but zero, are a constant's accidents
-_MOST_BURSTS = 2
+_MOST_BURSTS = 2  # more, like heartbeats, are the series' own motion
 _BEYOND_HABIT = 1.5  # times the size of a habit, for a surprise to be something else
 _ALIKE = 2.0  # the ratio within which two peaks may be the same event
 _IN_STEP = 0.7  # the share of the intervals between peaks that must be regular
 _JITTER = 0.1  # of an interval, besides one step: months and Easters are not all as long
-
-
-def even_scales(values: Floats, periods: Periods, shifts: int) -> tuple[Transform, ...]:
-    """The transform under which a pilot gives the highest density to each value from those before it.
-
-    The data's own units follow it, or if they are far behind, any other that is not. Each of the `shifts` of level
-    among the values disturbs the comparison twice as much as chance does.
-    """
-    values = values[best_stretch(values)][-_LATEST:]
-    if len(values) < FEWEST_FOR_A_PILOT or not (transforms := possible_transforms(values)):
-        return (IDENTITY,)
-
-    # One pilot serves every scale, since two would differ by more than the scales do.
-    pilot = fit_pilot(values, periods)
-    # A repeated value, as at a floor, has no density.
-    usable = np.isfinite(changes := np.diff(values, prepend=np.nan)) & (changes != 0) & (values > 0)
-    usable[: pilot.lags] = False
-
-    def log_density(transform: Transform) -> float:
-        """Of Laplace errors, with the wildest cut down so that a few cannot decide."""
-        errors = innovations(pilot.replace(biases=0.0), transform.forward(values))[0][usable]
-        sizes = np.abs(errors - np.median(errors))
-        size = np.minimum(sizes, WILD * robust_size(sizes)).mean() + 1e-300
-        return float(np.sum(log_slopes(transform, values[usable]) - np.log(size)))
-
-    if not usable.any():
-        return (IDENTITY,)
-    gains = np.array(list(map(log_density, transforms))) - log_density(IDENTITY)
-    if gains.max() <= _CLEAR_GAIN * (1 + 2 * shifts):
-        return (IDENTITY,)
-    near = [transforms[at] for at in np.argsort(-gains) if gains[at] >= gains.max() - _DECISIVE_GAIN * len(values)]
-    return tuple(near) if gains.max() > _DECISIVE_GAIN * len(values) else (near[0], IDENTITY)
 
 
 def fit_screen(values: Floats, periods: Periods, transform: Transform) -> Screen:
@@ -98,11 +61,7 @@ def _plain_screen(
     error *= 1 + _UNSURE / np.sqrt(np.isfinite(errors).sum())
     negligible = _NEGLIGIBLE * robust_size(seen - np.nanmedian(seen))
     # A level that moves so far by itself within a few steps needs no help to follow a jump.
-    wandering = error * np.sqrt(
-        ExactFilter(pilot, np.append(np.zeros(pilot.lags), np.full(_WANDERING_STEPS, np.nan)))
-        .advance(pilot.lags + _WANDERING_STEPS)
-        .variances[-1]
-    )
+    wandering = error * np.sqrt(variances_ahead(pilot, np.zeros(pilot.lags), _WANDERING_STEPS)[-1])
     return Screen(transform, pilot, error, negligible, max(negligible, _LEAST_JUMP * wandering))
 
 
@@ -126,7 +85,7 @@ def _ranked(sizes: Floats | Integers, allowed: int) -> float:
 
 def _in_step(positions: Integers, sizes: Floats, length: int, periods: Periods) -> float:
     """The size of the largest event that recurs in step, or 0."""
-    for size in sizes[np.argsort(-np.abs(sizes))][:_LATEST]:
+    for size in sizes[np.argsort(-np.abs(sizes))]:
         alike = positions[(sizes / size > 1 / _ALIKE) & (sizes / size < _ALIKE)]
         if len(alike) > 1 and _are_regular(alike, length, periods):
             return float(abs(size))

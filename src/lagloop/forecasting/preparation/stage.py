@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lagloop.forecasting.preparation.data import Data, data_of
-from lagloop.forecasting.preparation.habits import even_scales, fit_screen
+from lagloop.forecasting.preparation.evenness import even_scales
+from lagloop.forecasting.preparation.habits import fit_screen
 from lagloop.forecasting.preparation.limits import Limits, limits_of
 from lagloop.forecasting.preparation.periods import Periods
 from lagloop.forecasting.preparation.screening import NO_SCREEN, Events, Screen

@@ -116,6 +116,11 @@ class Selection(NamedTuple):
     optimism: float
 
     @property
+    def follows_rule(self) -> bool:
+        """Whether the networks of the last round were chosen, over those of the first."""
+        return self.trial is not self.rounds[0].trial
+
+    @property
     def follows_level(self) -> bool:
         return any(score.candidate.traits.follows_level for score in self.chosen)
 

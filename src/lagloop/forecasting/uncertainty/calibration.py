@@ -45,7 +45,7 @@ class Calibration(NamedTuple):
 def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Floats]:
     """Also the held-out errors that it rests on: (origins, leads), in standard deviations."""
     ensemble, folds, data = selection.ensemble, selection.trial.folds, prepared.data
-    follows_rule = ensemble.median
+    follows_rule = selection.follows_rule
     leads = _RULE_LEADS if follows_rule else max(_JUDGED_LENGTHS * selection.trial.steps, _LEADS)
     steps = min(leads, len(data) - folds.cuts[0])
     paths = np.array(map_threads(lambda score: folds.paths(score.fits, steps), selection.chosen))
@@ -151,7 +151,7 @@ def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: S
     The latest values are left out, so that a change among them is seen as one.
     """
     folds, data, screen = selection.trial.folds, prepared.data, prepared.screen
-    most = _RULE_ONE_STEP_VALUES if selection.ensemble.median else _ONE_STEP_VALUES
+    most = _RULE_ONE_STEP_VALUES if selection.follows_rule else _ONE_STEP_VALUES
     parts = [
         _one_step(prepared, selection.fold_ensemble(fold), max(cut, end - most), end)
         for fold, (cut, end) in enumerate(zip(folds.cuts, [*folds.cuts[1:], len(data)]))
@@ -167,5 +167,5 @@ def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: S
     error = size * (1 + _UNSURE / np.sqrt(folds.held_out)) + rounding
     usual = np.asarray(np.nanmedian(data.values))
     least_miss = screen.moved(usual, np.array(screen.usual_peak)) - usual
-    lapse = _LAPSE_CYCLES * data.scales.period if selection.ensemble.median else 0.0
+    lapse = _LAPSE_CYCLES * data.scales.period if selection.follows_rule else 0.0
     return fit_watch(scatter, float(error), float(least_miss), stretches, lapse)
