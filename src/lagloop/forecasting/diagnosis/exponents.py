@@ -24,6 +24,7 @@ _RECENT = 2_000  # rows, from which the orbits start
 _SIZE = (0.6, 1.5)  # of a sound orbit, over that of the data
 _REGULAR = 0.9999  # of an orbit's variance in eight lines: it has fallen into a cycle
 _WORTH = 3  # a rule that was learned from a stretch knows its exponent about as well as an orbit so many times as long
+_OVERSTATED = 6.0  # times the truth, is what an exponent along the data can be where the motion has sharp turns
 _WIDEST = 3.0  # the logarithm of the interval's factor; a wider one says no more
 _MOST_VALUES = 20_000
 _EXPONENTS = 8  # for a network with hidden units; a longer window adds only its own
@@ -53,6 +54,7 @@ def exponents_of(members: list[Member], data: Data) -> Exponents:
     members = members[: min(max(int(np.searchsorted(units, _MOST_UNITS)), 2), _MOST_MEMBERS)]
     own = map_threads(lambda member: (member, _own_windows(member, data)), members)
     jobs = [job for job in own if len(job[1]) >= _FEWEST_SOUND]
+    overstated = 1.0 if jobs else _OVERSTATED
     jobs = jobs or [(member, _data_windows(member, data)) for member in members]
     found = map_threads(lambda job: _pooled(job[0].network, job[1], _WORTH * len(data)), jobs)
 
@@ -66,7 +68,11 @@ def exponents_of(members: list[Member], data: Data) -> Exponents:
     exponents = np.append(middle, np.minimum(leanest.exponents[1:], middle))
     sound = sum(len(orbits) for _, orbits in own) / (_ORBITS * len(members))
     return Exponents(
-        exponents, leanest.kaplan_yorke, (middle / factor, middle * factor), half / np.sqrt(len(found)), sound
+        exponents,
+        leanest.kaplan_yorke,
+        (middle / max(factor, overstated), middle * factor),
+        half / np.sqrt(len(found)),
+        sound,
     )
 
 

@@ -23,6 +23,7 @@ NEW_LEVEL = 3  # values that must agree
 _RECENT = 30  # errors that show whether the series has lately been rougher than usual
 _TAIL, _TAIL_SCORE = 0.99, 2.576  # a quantile of the size of a standard normal value
 _ROOMY = 10  # windows
+_UNREST, _LEFT_OVER = 3.5, 0.03  # in errors, and as a share of the event, beyond which it has not explained its mark
 _ROUNDS = 10
 _ECHO = 0.8  # a wild value disturbs the evidence for up to a window around it, by less than this share
 _LONGEST_EXCURSION = 0.1  # of the series: a level that returns sooner was a fault, such as an outage
@@ -78,8 +79,12 @@ class Screen:
         runs = run_lengths(values)
         dead = np.repeat((runs > self.usual_run) & (runs <= _LONGEST_EXCURSION * len(values)), runs)
         dead[: runs[0]] = dead[-runs[-1] :] = False
-        peaks, jumps = self._search(np.where(dead, np.nan, seen))
-        bursts = _sort_out(peaks, jumps, seen)
+        alive = np.where(dead, np.nan, seen)
+        peaks, jumps = self._search(alive)
+        if not (peaks.any() or jumps.any() or dead.any()):
+            return Events()
+        left = innovations(self.pilot, np.where(peaks, np.nan, alive - np.cumsum(jumps)))[0]
+        bursts = _sort_out(peaks, jumps, seen, np.where(np.abs(left) > _UNREST * self.error, np.abs(left), 0.0))
         outliers, shifts = np.flatnonzero((peaks != 0) | dead), np.flatnonzero(jumps)
         return Events(outliers, peaks[outliers], shifts, jumps[shifts], bursts)
 
@@ -170,10 +175,12 @@ def _evidence(pilot: Network, values: Floats) -> tuple[Floats, Floats, Floats]:
     return sizes, sureness, errors
 
 
-def _sort_out(peaks: Floats, jumps: Floats, seen: Floats) -> Floats:
-    """Keep, in place, what is lone, absurd, a lasting level or an excursion; return the sizes of what is not."""
-    if not (peaks.any() or jumps.any()):
-        return np.zeros(0)
+def _sort_out(peaks: Floats, jumps: Floats, seen: Floats, unrest: Floats) -> Floats:
+    """Keep, in place, what is lone, absurd, a lasting level or an excursion; return the sizes of what is not.
+
+    An accident strikes out of the blue, and explains its whole mark. The series' own sharp turns leave `unrest`
+    around them: large errors that remain once they are taken out.
+    """
     known, distances = np.isfinite(seen), np.abs(seen - np.nanmedian(seen))
     is_absurd = distances > WILD * robust_size(distances)
     shifts = np.flatnonzero(jumps)
@@ -186,9 +193,10 @@ def _sort_out(peaks: Floats, jumps: Floats, seen: Floats) -> Floats:
             jumps[[away, back]] = 0.0
     events = np.flatnonzero(((peaks != 0) & ~excursion) | (jumps != 0))
     bursts = []
-    for run in np.split(events, 1 + np.flatnonzero(np.diff(events) >= NEW_LEVEL)):
-        if np.count_nonzero(peaks[run]) >= NEW_LEVEL or np.count_nonzero(jumps[run]) > 1:
-            bursts.append(np.abs([peaks[run], jumps[run]]).max())
-            span = slice(run[0], run[-1] + 1)
-            peaks[span], jumps[span] = np.where(is_absurd[span], bursts[-1], 0.0), 0.0
+    for run in filter(len, np.split(events, 1 + np.flatnonzero(np.diff(events) >= NEW_LEVEL))):
+        span, size = slice(run[0], run[-1] + 1), np.abs([peaks[run], jumps[run]]).max()
+        is_crowded = np.count_nonzero(peaks[run]) >= NEW_LEVEL or np.count_nonzero(jumps[run]) > 1
+        if is_crowded or unrest[max(run[0] - NEW_LEVEL, 0) : run[-1] + NEW_LEVEL].max() > _LEFT_OVER * size:
+            bursts.append(size)
+            peaks[span], jumps[span] = np.where(is_absurd[span] & is_crowded, size, 0.0), 0.0
     return np.array(bursts)

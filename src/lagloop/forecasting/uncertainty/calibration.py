@@ -27,6 +27,7 @@ _LAPSE_CYCLES = 3  # the length of a rare excursion
 # the noise leaves in their start, so they part later than they fail.
 _USUAL_SPREAD, _FILTERED_SPREAD = 0.25, 0.1
 _LATEST_SHARE, _MOST_LATEST = 0.1, 40  # of the values; a change that is older has become part of the series
+_FINEST_RULE = 1e-5  # standard deviations; smaller errors vary a hundredfold along a clean orbit, and mean nothing
 _TABLE = 4_000  # quantiles of the errors
 _ONE_STEP_WORTH = 60.0  # held-out values that the fit's own one-step errors are worth
 _GROWTH_WORTH = 8.0  # independent held-out forecasts that the growth of errors in theory is worth
@@ -165,6 +166,7 @@ def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: S
         for one in (misses[0][len(misses[0]) // 2 :], misses[1])
     )
     error = size * (1 + _UNSURE / np.sqrt(folds.held_out)) + rounding
+    error = max(error, _FINEST_RULE * data.scale * selection.follows_rule)
     usual = np.asarray(np.nanmedian(data.values))
     least_miss = screen.moved(usual, np.array(screen.usual_peak)) - usual
     lapse = _LAPSE_CYCLES * data.scales.period if selection.follows_rule else 0.0
