@@ -21,6 +21,7 @@ _WARM_WINDOWS = 10
 _SHORTEST_HISTORY = 3  # from which a longer linear window is filled backwards
 _GAP_COST = 4.0  # each gap in a nonlinear network's window may double its error
 _NUDGE = 1e-3  # in standard deviations
+_MOST_RESPONSE = 1.0  # of a nonlinear network: a tiny change may grow for ever, but a real error soon meets the bounds
 _MARGIN = 0.1  # of the data's range, by which a nonlinear network may leave it
 
 
@@ -122,7 +123,8 @@ class Member:
         starts = np.tile(self.starts(values, np.array([len(values)])), (2, 1))
         starts[1, -1] += _NUDGE
         plain, nudged = run_orbits([self.network] * 2, starts, steps).series
-        return np.asarray(np.clip(nudged - plain, -1.0, 1.0) / _NUDGE)
+        most = np.inf if self.is_linear else _MOST_RESPONSE
+        return np.asarray(np.clip((nudged - plain) / _NUDGE, -most, most))
 
     def samples(self, values: Floats, count: int, steps: int, random: np.random.Generator) -> Floats:
         """Possible futures, a row each."""

@@ -32,7 +32,10 @@ _TABLE = 4_000  # quantiles of the errors
 _ONE_STEP_WORTH = 60.0  # held-out values that the fit's own one-step errors are worth
 _GROWTH_WORTH = 8.0  # independent held-out forecasts that the growth of errors in theory is worth
 _SHAPE_WORTH = 60.0  # independent errors that Student's shape is worth
-_FREEDOM = 5.0  # of that shape: the errors of real series have somewhat heavy tails
+_USUAL_KURTOSIS, _USUAL_QUANTILE = (
+    3.0,
+    1.56,
+)  # of real series' errors: its excess, and 90% of their sizes over their RMS
 _GROWTH = (0.5, 1.5)  # from a random walk to a wandering trend
 _MOST_PERSISTENCE = 0.9999
 
@@ -72,7 +75,7 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
         least = np.sqrt(scatter.roughness) + rounding
         growth = _growth_in_theory(ensemble, data.bridged[data.main_recording], leads)
         sizes = np.maximum(_sizes(measured * selection.optimism, least * growth, folds.held_out), least)
-    scores = _scores(misses[:, : len(measured)] / measured, folds.held_out)
+    scores = _scores(misses[:, : len(measured)] / measured, folds.held_out, _freedom(fitted.misses(scatter)))
     bands = Bands(scatter, sizes, scores, growth_of(sizes), selection.follows_level, centre, scale)
 
     errors = selection.trial.errors(forecasts)
@@ -124,10 +127,18 @@ def _sizes(measured: Floats, theory: Floats, held_out: int) -> Floats:
     return np.maximum.accumulate(sizes * np.sqrt(1 + np.minimum(memory / held_out, 1.0)))
 
 
-def _scores(standardised: Floats, held_out: int) -> Floats:
+def _freedom(misses: Floats) -> float:
+    """Student's degrees of freedom for the tails of these one-step errors, or of most series' if they are few."""
+    squares = misses[np.isfinite(misses)] ** 2
+    own = np.mean((squares / squares.mean()) ** 2) - 3 if squares.any() else 0.0
+    weight = len(squares) / (len(squares) + _SHAPE_WORTH)
+    return float(4 + 6 / (weight * max(own, 0.0) + (1 - weight) * _USUAL_KURTOSIS))
+
+
+def _scores(standardised: Floats, held_out: int, freedom: float) -> Floats:
     """Quantiles of the errors about their median, drawn towards Student's, since a few cannot show their own shape."""
     shares = (np.arange(_TABLE) + 0.5) / _TABLE
-    student = stdtrit(_FREEDOM, shares) * np.sqrt(1 - 2 / _FREEDOM)
+    student = stdtrit(freedom, shares) * _USUAL_QUANTILE / stdtrit(freedom, 0.95)
     known = np.sort(standardised[np.isfinite(standardised)])
     own = np.interp(shares, (np.arange(len(known)) + 0.5) / len(known), known - np.median(known))
     if not own.any():
