@@ -82,7 +82,8 @@ def test_learning_against_predicting_from_data_alone(seed):
 def test_oscillators_that_are_kicked_or_drift_are_not_chaos(seed):
     steps = t[:600]
     chirp = np.sin(2 * np.pi * (0.03 * steps + steps**2 / 15_000) + seed) + 0.01 * noise(seed, 600)
-    for series in (van_der_pol(600, seed), chirp, autoregression([0.9], seed, 600) ** 3):
+    pitch = np.sin(np.cumsum(0.9 + 0.004 * autoregression([0.995], seed, 600))) ** 3
+    for series in (van_der_pol(600, seed), chirp, pitch, autoregression([0.9], seed, 600) ** 3):
         found = ll.fit(series).diagnosis
         assert (found.regime != "chaotic", found.lyapunov_interval, found.learned) == (True, None, None)
         failed = [test.name[1:] for test in found.evidence if not test.passed]

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
@@ -119,7 +120,8 @@ class WideLayer:
         size = units + len(shape.lags) + 1
         self.triangle = np.zeros((size + 1, size + 1), order="F")
 
-        slopes = np.column_stack([self._units(windows)[1], np.ones((len(windows), len(shape.lags)))])
+        unit_slopes = reduce(np.add, (1 - half * half for half in self._halves(windows)))
+        slopes = np.column_stack([unit_slopes, np.ones((len(windows), len(shape.lags)))])
         gradients = np.vstack([self.directions @ self.basis.T, np.eye(self.lags)[columns_of(shape.lags)]])
         penalty = (slopes.T @ slopes) * (gradients @ gradients.T) / len(windows)
         penalty.flat[::size] += 1e-11 * penalty.diagonal().mean()
@@ -127,17 +129,13 @@ class WideLayer:
         self.penalty[:-2, :-2], self.penalty[-2, -2] = cholesky(penalty, check_finite=False), 1e-6
         self.count = 0
 
-    def _units(self, windows: Floats) -> tuple[Floats, Floats]:
-        """Values and slopes. An odd network has its units in mirror pairs, which share an output weight."""
-        layer, fields = (
-            Network([np.zeros((len(self.biases), 1)), np.ones(len(self.biases))], activation=["tanh", "linear"]),
-            windows @ self.basis @ self.directions.T,
-        )
-        halves = [
-            evaluate_fields(layer, fields + sign * self.biases, deltas=False).values[0]
-            for sign in (1, -1)[: 1 + self.shape.odd]
-        ]
-        return sum(halves), len(halves) - sum(half * half for half in halves)  # type: ignore[return-value]
+    def _halves(self, windows: Floats) -> list[Floats]:
+        """The units' values. An odd network has its units in mirror pairs, which share an output weight."""
+        units = len(self.biases)
+        layer = Network([np.zeros((units, 1)), np.ones(units)], activation=["tanh", "linear"])
+        fields = windows @ self.basis @ self.directions.T
+        signs = (1, -1)[: 1 + self.shape.odd]
+        return [evaluate_fields(layer, fields + sign * self.biases, deltas=False).values[0] for sign in signs]
 
     def given(self, data: Data) -> "WideLayer":
         """A copy that has also seen the rows by which the data have grown."""
@@ -155,7 +153,7 @@ class WideLayer:
         """Columns for the units, the skip path, the bias and the target."""
         windows, units = data.standard(data.bridged[rows[:, None] - np.arange(1, self.lags + 1)]), len(self.biases)
         table = np.empty((len(rows), len(self.triangle)), order="F")
-        table[:, :units] = self._units(windows)[0]
+        table[:, :units] = reduce(np.add, self._halves(windows))
         table[:, units:-2] = windows[:, columns_of(self.shape.lags)]
         table[:, -2], table[:, -1] = not self.shape.odd, data.standard(data.values[rows])
         return table

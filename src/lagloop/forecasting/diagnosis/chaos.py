@@ -12,6 +12,7 @@ import numpy as np
 from lagloop.forecasting.diagnosis.exponents import Exponents, exponents_of
 from lagloop.forecasting.diagnosis.result import Evidence, tested
 from lagloop.forecasting.diagnosis.returns import cycles_of, gain_over_linear
+from lagloop.forecasting.preparation.timescales import FLOW
 from lagloop.forecasting.selection.losses import mean_squares
 from lagloop.forecasting.selection.record import Selection
 from lagloop.support.checks import Floats
@@ -19,6 +20,9 @@ from lagloop.support.checks import Floats
 FEWEST_CYCLES = 20  # for a return map; with fewer, neighbours agree by chance
 _NONLINEAR_GAIN = 0.5
 _LEAST_GROWTH = 0.02  # nats per cycle or window; regular networks show that much by rounding and slow transients
+_LEAST_MAP_GROWTH = (
+    0.05  # per step. A return map of single steps says nothing of slower growth, as of a drifting pitch.
+)
 _RETURN_GAIN = 0.5  # noise-driven and drifting oscillators reach 0.35
 _ERROR_GROWTH = 3.0
 _CYCLE_GAIN = 0.85  # noise-driven oscillators reach 0.7
@@ -59,9 +63,6 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
 
     found = exponents_of(members if members[0].network.hidden else members[:1], data)
     period, squares = data.scales.period, mean_squares(errors)
-    least = max(_LEAST_GROWTH / max(period, members[0].network.lags), found.doubt)
-    positive = tested("The largest exponent is positive", max(found.exponents[0], -1e3), least, "nats per step")
-
     cycles = cycles_of(data.latest(), period)
     returns = tested(
         "Each cycle sets the next by a curved rule",
@@ -86,8 +87,12 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
         "share of their own orbits that stay like the data; drifting or decaying cycles fail",
     )
 
-    evidence = [nonlinear, irregular, positive, returns, grows, foreseen, sound]
     by_returns, by_forecasts = returns.passed and grows.passed, foreseen.passed and sound.passed
+    least = max(_LEAST_GROWTH / max(period, members[0].network.lags), found.doubt)
+    least = max(least, _LEAST_MAP_GROWTH * (period <= FLOW and not by_forecasts))
+    positive = tested("The largest exponent is positive", max(found.exponents[0], -1e3), least, "nats per step")
+
+    evidence = [nonlinear, irregular, positive, returns, grows, foreseen, sound]
     if positive.passed and (by_returns or by_forecasts):
         return Case(evidence, found)
     rival = grows if returns.passed else sound if foreseen.passed else returns
