@@ -11,6 +11,7 @@ from lagloop.support.checks import Floats
 
 _SMOOTHING = 0.06  # of the period: it removes noise and leaves the peaks
 _PROMINENCE = 0.25  # standard deviations
+_FINE = 40  # values per cycle, to which a series is interpolated
 _MOST_CYCLES = 1_500
 _NEIGHBOURS = 2
 _APART = 3  # cycles; nearer ones are alike under any slow drift
@@ -21,16 +22,18 @@ def cycles_of(values: Floats, period: float) -> Floats:
     if period <= FLOW:  # each value of a map is a cycle of its own
         return values[:, None]
     from scipy.ndimage import gaussian_filter1d
-    from scipy.signal import find_peaks
+    from scipy.signal import find_peaks, resample
 
-    smooth = gaussian_filter1d(values, _SMOOTHING * period)
+    # Otherwise a peak's height would depend on where the samples fall, and that follows a rule of its own.
+    finer = -(-_FINE // round(period))
+    smooth = gaussian_filter1d(resample(values, finer * len(values)), _SMOOTHING * period * finer)
     peaks = find_peaks(smooth, prominence=_PROMINENCE * smooth.std())[0]
     if len(peaks) < 2:
         return np.zeros((0, 3))
     before, top, after = (smooth[peaks + step] for step in (-1, 0, 1))
     offsets = (before - after) / (2 * (before - 2 * top + after) - 1e-300)
     heights = top - (before - after) * offsets / 4
-    return np.column_stack([heights[1:], np.minimum.reduceat(smooth, peaks)[:-1], np.diff(peaks + offsets)])
+    return np.column_stack([heights[1:], np.minimum.reduceat(smooth, peaks)[:-1], np.diff(peaks + offsets) / finer])
 
 
 def gain_over_linear(cycles: Floats) -> float:
