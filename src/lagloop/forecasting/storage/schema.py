@@ -109,6 +109,7 @@ _CALIBRATION = table(
         least_miss=optional(SIZE, math.inf),
         repeats=SHARE,
         lapse=SIZE,
+        slack=POSITIVE,
         thresholds=array(1, least=0.0),
     ),
 )

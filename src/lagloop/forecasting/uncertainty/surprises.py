@@ -17,6 +17,7 @@ _LARGER = 1.6  # times their usual size, are the errors that the first test look
 _BIAS = 1.0  # in standard errors, is what the second and third look for
 _LEAST_EVIDENCE = 25.0  # in log-likelihood. Exact Gaussian errors would need only 12 for one alarm in a million values.
 _LAPSE_EVIDENCE = 1.5  # per step, for errors of two and a half times their usual size
+_LAPSE_SLACK = 1.6  # times its held-out errors, is what such a model makes over whole regions that those never visited
 _BEYOND_SEEN = 1.5  # times the most that the fitted series itself gave
 
 
@@ -53,7 +54,7 @@ class Watch:
 
     A lone one is a surprise if its score passes `limit` and it misses by more than `least_miss` in the data's units.
     A share `repeats` of the values equal the one before. `thresholds` are those of `evidence`; a model's own
-    `lapse` can add so much more to the first three.
+    `lapse` can add so much more to the first three. Scores count there only once divided by the `slack`.
     """
 
     scatter: Scatter
@@ -63,6 +64,7 @@ class Watch:
     repeats: float
     thresholds: Floats
     lapse: float
+    slack: float
 
     def scores(self, values: Floats, predictions: Floats, variances: Floats) -> Floats:
         """NaN where there is no value, or nothing to predict it from."""
@@ -96,7 +98,7 @@ class Watch:
 
         They are errors that have grown, errors that are too high, errors that are too low, and a stuck sensor.
         """
-        clipped = np.clip(scores, -MOST_SCORE, MOST_SCORE)
+        clipped = np.clip(scores / self.slack, -MOST_SCORE, MOST_SCORE)
         larger = clipped**2 * (1 - _LARGER**-2) / 2 - np.log(_LARGER)
         changes = np.diff(values, prepend=np.nan)
         # A single new value shows that a sensor is not stuck.
@@ -137,9 +139,10 @@ def fit_watch(scatter: Scatter, error: float, least_miss: float, stretches: list
     changes = np.concatenate([np.diff(stretch.values) for stretch in stretches])
     repeats = (np.count_nonzero(changes == 0) + 1) / (np.isfinite(changes).sum() + 2)
     least = np.full(4, _LEAST_EVIDENCE)
-    watch = Watch(scatter, error, LEAST_LIMIT, least_miss, float(repeats), least, _LAPSE_EVIDENCE * lapse)
+    slack = _LAPSE_SLACK if lapse else 1.0
+    watch = Watch(scatter, error, LEAST_LIMIT, least_miss, float(repeats), least, _LAPSE_EVIDENCE * lapse, slack)
     scores = [watch.scores(*stretch) for stretch in stretches]
     largest = np.nanmax(np.abs(np.concatenate(scores)), initial=0.0)
     seen = np.hstack([watch.evidence(one, stretch.values) for one, stretch in zip(scores, stretches)]).max(axis=1)
-    limit = float(max(LEAST_LIMIT, _BEYOND_SEEN * largest))
+    limit = float(max(slack * LEAST_LIMIT, _BEYOND_SEEN * largest))
     return replace(watch, limit=limit, thresholds=np.maximum(least, _BEYOND_SEEN * seen))
