@@ -111,3 +111,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         ll.Network([2]).save(tmp_path / "network")
     assert [ll.load(path) for path in tmp_path.iterdir()] == [ll.Network([1])]
+
+
+def test_version_2_files_still_open():
+    expected = json.loads((DATA / "version_2_forecast.json").read_text())
+    found = ll.load(DATA / "version_2_model.lagloop").forecast(8)
+    assert (found.horizon, found.outliers) == (expected["horizon"], (40,))
+    for name in ("values", "lower", "upper"):
+        np.testing.assert_allclose(getattr(found, name), expected[name], rtol=1e-9)
