@@ -139,4 +139,4 @@ class ExactFilter:
 def variances_ahead(network: Network, observed: Floats, steps: int) -> Floats:
     """Of the errors of a forecast from the end of `observed`, over that of one step from a full window."""
     run = ExactFilter(network, np.append(observed, np.full(steps, np.nan)))
-    return run.advance(len(observed) + steps).variances[-steps:]
+    return np.asarray(run.advance(len(observed) + steps).variances[-steps:])
