@@ -87,3 +87,38 @@ def gradient_descent(student, series, rate):
         for array, slope, count in zip(arrays, slopes, inputs):
             array += rate / count * error * slope
     return [array.real for array in arrays]
+
+
+def step_channels(network, values, inputs=None):
+    """The outputs after `values` (time, channels), given `inputs` whose last row is the present."""
+    read = [values[-lag] for lag in range(1, network.lags + 1)]
+    read += [inputs[max(len(inputs) - 1 - lag, 0)] for lag in range(network.input_lags)]
+    x = window = np.concatenate(read)
+    for layer, (weights, gain, activation) in enumerate(zip(network.weights, network.gains, network.activation)):
+        x = FUNCTIONS[activation](gain * (weights @ x) + (0 if network.biases is None else network.biases[layer]))
+    x = x + (0 if network.skip is None else network.skip @ window)
+    return x if network.bounds is None else np.clip(x, *np.reshape(network.bounds, (-1, 2)).T)
+
+
+def generate_channels(network, steps, start, inputs=None):
+    values = list(np.reshape(start, (network.lags, -1)))
+    for t in range(steps):
+        values.append(step_channels(network, values, None if inputs is None else inputs[: t + 1]))
+    return np.array(values[network.lags :])
+
+
+def jacobian_channels(network, window, inputs=None):
+    """Of the whole window (lags, channels) after a step, by the one before, both flattened."""
+    nudges = 1e-30j * np.eye(window.size).reshape(-1, *window.shape)
+    newest = np.array([step_channels(network, window + nudge, inputs).imag * 1e30 for nudge in nudges]).T
+    return np.vstack([np.eye(window.size)[window.shape[1] :], newest])
+
+
+def lyapunov_channels(network, start, steps, inputs=None):
+    window, basis, growth = np.array(start), np.eye(np.size(start)), 0
+    for t in range(steps):
+        known = None if inputs is None else inputs[: t + 1]
+        basis, triangle = np.linalg.qr(jacobian_channels(network, window, known) @ basis)
+        growth += np.log(np.abs(np.diag(triangle)))
+        window = np.vstack([window[1:], step_channels(network, window, known)])
+    return np.sort(growth / steps)[::-1]

@@ -30,7 +30,7 @@ def test_networks_are_immutable_values():
     ("arguments", "message"),
     [
         ({"weights": [np.ones((3, 5)), np.ones((1, 2))]}, "must have 3 columns"),
-        ({"weights": np.ones((3, 5))}, "must have 1 row"),
+        ({"weights": np.ones((3, 5))}, "3 rows, one per channel"),
         ({"weights": []}, "non-empty"),
         ({"weights": [1, np.nan]}, "NaN"),
         ({"weights": [1j]}, "real numbers"),

@@ -56,16 +56,17 @@ def generate(
         rng=seed,
         progress=sys.stderr.isatty() and steps + transient > 10**7,
     )
+    channels = {f"channel {at + 1}": column for at, column in enumerate(run.series.T)} if run.series.ndim > 1 else {}
     table = pd.DataFrame(
-        {"value": run.series}
+        (channels or {"value": run.series})
         | ({} if run.fields is None else {f"field {unit + 1}": column for unit, column in enumerate(run.fields.T)})
     )
     if plot:
         from lagloop.plot import style
 
         figure, axes = style.panels(2)
-        ll.plot.series(run.series[-300:], ax=axes[0])
-        ll.plot.return_map(run.series, ax=axes[1])
+        ll.plot.series(table.iloc[-300:, 0], ax=axes[0])
+        ll.plot.return_map(table.iloc[:, 0], ax=axes[1])
         style.save(figure, plot)
     if output:
         write_csv(table, output)
@@ -149,6 +150,7 @@ def _show_analysis(results: dict[str, Any], states: list[dict[str, Any]]) -> Non
 def _draw_analysis(network: Any, series: Any, exponents: Any, path: Path) -> None:
     from lagloop.plot import style
 
+    series = series.reshape(len(series), -1)[:, 0]
     figure, axes = style.panels(2, 2)
     ll.plot.architecture(network, ax=axes[0])
     ll.plot.return_map(series, ax=axes[1])

@@ -1,6 +1,6 @@
 """Naming the motion that a network settles into."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from lagloop.dynamics.generation import Run, generate, one_window
 from lagloop.dynamics.lines import Lines, find_lines, taper
 from lagloop.network.network import Network, as_network
 from lagloop.support.checks import Floats, Seed, whole_number
-from lagloop.support.errors import DivergenceError
+from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.records import Record
 
 _MOST_FIELDS = 20_000_000  # values recorded at once
@@ -96,13 +96,27 @@ def attractor(
     >>> found.regime, found.dimension
     ('quasiperiodic', 1)
     """
-    lags = as_network(network).lags
+    lags = undriven(network).lags
     budget = max(30_000 * lags, 4_000_000) if budget is None else whole_number(budget, "budget", 200)
-    window = one_window(start, lags, rng)
+    window = one_window(start, network.window, rng)
     try:
         return (_bit_attractor if generates_bits(network) else _settle)(network, window, budget)
     except DivergenceError:
         return Attractor("diverged", None, None, np.empty(0))
+
+
+def undriven(network: Network) -> Network:
+    if as_network(network).inputs:
+        raise InputError("A driven network's motion depends on its inputs; give those to generate or lyapunov instead.")
+    return network
+
+
+def signal_of(series: Floats) -> Floats:
+    """One signal for all channels. Their weights have no simple ratio, so no symmetry makes them cancel."""
+    if series.ndim == 1:
+        return series
+    weights = np.log(np.arange(series.shape[1]) + np.pi)
+    return np.asarray(series @ (weights / weights.sum()))
 
 
 def _bit_attractor(network: Network, window: Floats, budget: int) -> Attractor:
@@ -120,6 +134,7 @@ def _settle(network: Network, window: Floats, budget: int) -> Attractor:
     while True:
         record = min(stage // 2, max(min(2**19, _MOST_FIELDS // len(network.weights[0])), 64 * lags))
         run = generate(network, record, start=window, transient=stage - record, fields=True)
+        run = replace(run, series=signal_of(run.series))
         window, done = run.window, done + stage
         last = done + 2 * stage > budget
         if np.ptp(run.series) <= STILL * max(np.abs(run.series).max(), min(size, 1.0) * STILL):
@@ -164,7 +179,7 @@ def _enough_exponents(network: Network, window: Floats, steps: int) -> Lyapunov:
     count = 4
     while True:
         found = lyapunov(network, count=count, steps=steps, transient=steps // 5, start=window)
-        if count >= network.lags or (found.kaplan_yorke is not None and found.exponents[-1] < -10 / steps):
+        if count >= network.window.state or (found.kaplan_yorke is not None and found.exponents[-1] < -10 / steps):
             return found
         count *= 3
 

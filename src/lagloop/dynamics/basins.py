@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lagloop.dynamics.attractors import STILL, Attractor, attractor, settled_mean
+from lagloop.dynamics.attractors import STILL, Attractor, attractor, settled_mean, signal_of, undriven
 from lagloop.dynamics.generation import generate, start_windows
-from lagloop.network.network import Network, as_network
+from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Seed, whole_number
 from lagloop.support.threads import map_threads
 
@@ -38,11 +38,11 @@ def attractors(
     >>> [found.share for found in attractors(Network([1.5]), starts=[[0.5], [0.1], [0.9], [-0.5]])]
     [0.75, 0.25]
     """
-    lags = as_network(network).lags
+    shape = undriven(network).window
     if np.isscalar(starts):
-        windows = start_windows(None, lags, whole_number(starts, "starts", 1, 1_000_000), rng)
+        windows = start_windows(None, shape, whole_number(starts, "starts", 1, 1_000_000), rng)
     else:
-        windows = start_windows(starts, lags, 1, rng)
+        windows = start_windows(starts, shape, 1, rng)
 
     def reach(window: Floats) -> _Orbit:
         found = attractor(network, start=window, budget=budget)
@@ -60,7 +60,7 @@ def _signature(network: Network, found: Attractor) -> Floats:
     """Averages that do not depend on the phase along the attractor, in the units of the series. Size is first."""
     if found.window is None or found.regime == "unknown":
         return np.zeros(1)
-    series = generate(network, 8 + (found.period or min(found.steps, 2**19)), start=found.window).series
+    series = signal_of(generate(network, 8 + (found.period or min(found.steps, 2**19)), start=found.window).series)
     now = series[8:]
     products = np.column_stack([now * series[8 - lag : len(series) - lag] for lag in range(9)] + [now**3, now])
     *correlations, skew, mean = settled_mean(products, found.period)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from lagloop.dynamics.engine import run_chunks
 from lagloop.dynamics.generation import generate, one_window
 from lagloop.network.activation import is_step
-from lagloop.network.network import Network, as_network
+from lagloop.network.network import Network, as_plain_network
 from lagloop.support.checks import Floats, Seed, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record
@@ -36,7 +36,9 @@ class Cycle(Record):
 
 
 def generates_bits(network: Network) -> bool:
-    return is_step(network.activation[-1]) and network.skip is None and network.bounds is None
+    return (
+        is_step(network.activation[-1]) and network.skip is None and network.bounds is None and network.window.is_plain
+    )
 
 
 def cycle(network: Network, *, start: ArrayLike | None = None, budget: int = 100_000_000, rng: Seed = 0) -> Cycle:
@@ -57,10 +59,10 @@ def cycle(network: Network, *, start: ArrayLike | None = None, budget: int = 100
     >>> found.transient, found.period
     (0, 6)
     """
-    if not generates_bits(as_network(network)):
+    if not generates_bits(as_plain_network(network, "The search for an exact cycle")):
         raise InputError("Exact cycles need a network whose output activation is sign, with no skip path or bounds.")
     left = whole_number(budget, "budget", 1)
-    first = one_window(start, network.lags, rng)
+    first = one_window(start, network.window, rng)
     first = np.where(first < 0, -1.0, 1.0) if start is None else first
     stretch = 4 * network.lags + 1_000
     opening = np.append(first, generate(network, min(stretch, left), start=first).series)

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lagloop.dynamics.engine import run_chunks
-from lagloop.dynamics.generation import generate, one_window
+from lagloop.dynamics.generation import driving_rows, input_table, one_window, run_orbits
 from lagloop.kernels.tangents import grow_tangents
-from lagloop.network.derivatives import input_gradients
-from lagloop.network.network import Network, as_network, is_smooth
+from lagloop.network.derivatives import by_output, input_gradients
+from lagloop.network.network import Network, as_network, bounds_table, is_smooth
 from lagloop.network.packing import aligned_zeros, whole_vectors
 from lagloop.support.checks import Floats, Mask, Seed, affordable, whole_number
-from lagloop.support.errors import DivergenceError
+from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.records import Record
 from lagloop.support.threads import checkpoint, serial_blas
 
@@ -31,18 +31,21 @@ class Lyapunov(Record):
         Their standard errors, from the scatter between ten stretches of the run.
     kaplan_yorke
         The Kaplan-Yorke dimension, or None if more exponents are needed for their sum to turn negative.
+    conditional
+        Whether they are of a driven orbit. They then say how fast two copies under the same inputs meet or part.
     """
 
     exponents: Floats
     errors: Floats
     kaplan_yorke: float | None
+    conditional: bool = False
 
 
 class Piece(NamedTuple):
-    """Consecutive steps of an orbit: the first layer's fields, and where the output was held at a bound."""
+    """Consecutive steps of an orbit: the first layer's fields, and which outputs were held at a bound."""
 
     fields: Floats
-    clipped: Mask
+    clipped: Mask  # (steps, channels)
 
 
 def lyapunov(
@@ -52,6 +55,7 @@ def lyapunov(
     steps: int | None = None,
     transient: int | None = None,
     start: ArrayLike | None = None,
+    inputs: ArrayLike | None = None,
     rng: Seed = 0,
 ) -> Lyapunov:
     """The leading Lyapunov exponents of a network's orbit, by Benettin's method.
@@ -64,8 +68,8 @@ def lyapunov(
         Steps to average over; by default 1,000 windows, and at least 100,000.
     transient
         Steps to discard first; by default 1,000 windows. The tangent vectors align during the last of them.
-    start, rng
-        As for `generate`.
+    start, inputs, rng
+        As for `generate`. With inputs, the transient is by default their first tenth, and the steps are the rest.
 
     Raises
     ------
@@ -77,36 +81,47 @@ def lyapunov(
     >>> lyapunov(Network([0.9, -0.2], activation="linear")).exponents.round(4)
     array([-0.6931, -0.9163])
     """
-    lags = as_network(network).lags
-    count = lags if count is None else min(whole_number(count, "count", 1), lags)
-    steps = max(1_000 * lags, 100_000) if steps is None else whole_number(steps, "steps", _BLOCKS)
-    transient = 1_000 * lags if transient is None else whole_number(transient, "transient")
+    window = as_network(network).window
+    count = window.state if count is None else min(whole_number(count, "count", 1), window.state)
+    rows = input_table(inputs, window).shape[1] if window.inputs else None
+    usual_transient = 1_000 * window.lags if rows is None else rows // 10
+    transient = whole_number(usual_transient if transient is None else transient, "transient")
+    usual_steps = max(1_000 * window.lags, 100_000) if rows is None else max(rows - transient, _BLOCKS)
+    steps = whole_number(usual_steps if steps is None else steps, "steps", _BLOCKS)
+    driving = driving_rows(inputs, None, window, transient + steps)
+    if driving is not None and len(driving) > 1:
+        raise InputError("Exponents belong to one orbit, so inputs must be one table.")
     aligning = min(transient, steps // 5)
-    window = generate(network, 0, start=one_window(start, lags, rng), transient=transient - aligning).window
+    skipped = transient - aligning
+    lead_in = run_orbits([network], one_window(start, window, rng)[None], 0, inputs=driving, transient=skipped)
+    if lead_in.diverged_at[0]:
+        raise DivergenceError(int(lead_in.diverged_at[0]))
+    later, bounds = None if driving is None else driving[:, skipped:], bounds_table(network)
 
     def pieces() -> Iterator[Piece]:
-        for chunk in run_chunks([network], window[None], aligning + steps, record_fields=True):
+        for chunk in run_chunks([network], lead_in.window, aligning + steps, inputs=later, record_fields=True):
             if not (finite := np.isfinite(chunk.values)).all():
-                raise DivergenceError(transient - aligning + chunk.first + int(finite.argmin()) + 1)
-            yield Piece(chunk.fields[:, :, 0], np.isin(chunk.values[:, 0], network.bounds or ()))
+                raise DivergenceError(skipped + chunk.first + int(finite.all(axis=1).argmin()) + 1)
+            yield Piece(chunk.fields[:, :, 0], (chunk.values == bounds).any(axis=2))
 
     return exponents_along(network, pieces(), count, aligning, steps)
 
 
 def exponents_along(network: Network, pieces: Iterable[Piece], count: int, aligning: int, steps: int) -> Lyapunov:
     """The exponents along any orbit, given in pieces of ``aligning + steps`` rows in all."""
-    tangents = _Tangents(network, count)
+    tangents, window = _Tangents(network, count), network.window
     ends = aligning + np.arange(_BLOCKS + 1) * steps // _BLOCKS
-    piece_rows = max(16, min(60_000 // network.lags * (1 + count // 16), 100_000_000 // (network.lags * count)))
+    size = window.width * window.channels
+    piece_rows = max(16, min(60_000 // size * (1 + count // 16), 100_000_000 // (size * count)))
     growth: list[Floats] = []
     done = 0
     with serial_blas:
         for fields, clipped in pieces:
             while len(fields):
                 rows = min(piece_rows, ends[len(growth)] - done, len(fields))
-                gradients = input_gradients(network, fields[:rows])
-                gradients[clipped[:rows]] = 0.0
-                tangents.advance(gradients)
+                gradients = input_gradients(network, by_output(network, fields[:rows]))
+                gradients[clipped[:rows].ravel()] = 0.0
+                tangents.advance(window.stepped_by_channel(gradients))
                 fields, clipped = fields[rows:], clipped[rows:]
                 done += rows
                 if done == ends[len(growth)]:
@@ -120,7 +135,8 @@ def exponents_along(network: Network, pieces: Iterable[Piece], count: int, align
     exponents, errors = exponents[order], errors[order]
     # A torus's neutral directions count whole, on whichever side of zero they happen to fall.
     neutral = np.abs(exponents) < np.minimum(2 * errors + 1 / steps, 10 / steps)
-    return Lyapunov(exponents, errors, kaplan_yorke(np.where(neutral, 0.0, exponents), count == network.lags))
+    dimension = kaplan_yorke(np.where(neutral, 0.0, exponents), count == window.state)
+    return Lyapunov(exponents, errors, dimension, conditional=bool(window.inputs))
 
 
 def kaplan_yorke(exponents: Floats, complete: bool) -> float | None:
@@ -136,11 +152,14 @@ class _Tangents:
 
     def __init__(self, network: Network, count: int) -> None:
         read = network.weights[0].any(axis=0) & is_smooth(network)
-        read |= network.skip is not None and network.skip != 0
+        read |= network.skip is not None and np.atleast_2d(network.skip).any(axis=0)
         # Lags beyond the last one that is read are erased. Of the rest, the most strongly contracted direction
         # follows exactly from the determinant, which spares the vectors the widest spread of rates.
-        self.lags = int(np.flatnonzero(read).max(initial=-1)) + 1
-        self.count, self.carried = count, max(min(count, self.lags - 1), 0)
+        lags = int(np.flatnonzero(network.window.split(read)[0].any(axis=1)).max(initial=-1)) + 1
+        kept = network.window._replace(lags=lags)
+        self.lags, self.count = kept.span, count
+        self.by_determinant = count >= lags > 0 and network.channels == 1
+        self.carried = min(count, kept.state) - self.by_determinant
         affordable(6 * self.lags * self.carried, "The tangent vectors")
         self.basis = aligned_zeros(self.lags + max(4 * self.lags, 256), whole_vectors(self.carried))
         self.window = self.basis[: self.lags, : self.carried]
@@ -154,7 +173,7 @@ class _Tangents:
         gradients = np.ascontiguousarray(gradients[:, : self.lags])
         if self.carried:
             self.interval = grow_tangents(gradients, self.basis, *self.scratch, self.growth, self.interval)
-        if self.count >= self.lags > 0:
+        if self.by_determinant:
             with np.errstate(divide="ignore"):
                 self.volume += np.log(np.abs(gradients[:, -1])).sum()
 
@@ -164,7 +183,7 @@ class _Tangents:
             # Elimination leaves the vectors skewed, and their orthogonal parts settle the account.
             self.sizes = np.log(np.abs(np.diagonal(np.linalg.qr(self.window, mode="r"))))
             growth[: self.carried] = self.growth + self.sizes - before
-            if self.count >= self.lags > 0:
+            if self.by_determinant:
                 growth[self.carried] = self.volume - growth[: self.carried].sum()
         self.growth[:], self.volume = 0.0, 0.0
         return growth

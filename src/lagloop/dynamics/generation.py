@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from lagloop.dynamics.engine import plan_groups, run_chunks, step_work
 from lagloop.network.network import Network, as_networks
+from lagloop.network.window import Window
 from lagloop.support.checks import Floats, Integers, Seed, affordable, finite_array, generator, number, whole_number
 from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.progress import progress_bar
@@ -24,7 +25,7 @@ class Run(Record):
     Attributes
     ----------
     series
-        The outputs after the transient, oldest first.
+        The outputs after the transient, oldest first: (steps, channels), if there are several.
     window
         The last N values, oldest first. Pass it as `start` to continue.
     fields
@@ -40,27 +41,57 @@ class Run(Record):
     diverged_at: Integers
 
 
-def start_windows(start: ArrayLike | None, lags: int, count: int, rng: Seed) -> Floats:
-    """The given windows, as rows, or `count` random ones."""
+def start_windows(start: ArrayLike | None, window: Window, count: int, rng: Seed) -> Floats:
+    """The given windows along a first axis, or `count` random ones."""
+    shape = window.shape
     if start is None:
-        return generator(rng).uniform(-1.0, 1.0, (count, lags))
-    windows = np.atleast_2d(finite_array(start, "start"))
-    if (
-        windows.ndim != 2
-        or windows.shape[1] != lags
-        or (count > 1 and len(windows) not in (1, count))
-        or not windows.size
-    ):
-        raise InputError(f"start must be a window of {lags} values, or one per orbit, but has shape {np.shape(start)}.")
-    return windows if len(windows) >= count else np.broadcast_to(windows, (count, lags))
+        return generator(rng).uniform(-1.0, 1.0, (count, *shape))
+    windows = np.atleast_1d(finite_array(start, "start"))
+    windows = windows[None] if windows.ndim == len(shape) else windows
+    if windows.shape[1:] != shape or (count > 1 and len(windows) not in (1, count)) or not windows.size:
+        raise InputError(
+            f"start must be a window of {_size(window)}, or one per orbit, but has shape {np.shape(start)}."
+        )
+    return windows if len(windows) >= count else np.broadcast_to(windows, (count, *shape))
 
 
-def one_window(start: ArrayLike | None, lags: int, rng: Seed) -> Floats:
-    windows = start_windows(start, lags, 1, rng)
+def one_window(start: ArrayLike | None, window: Window, rng: Seed) -> Floats:
+    windows = start_windows(start, window, 1, rng)
     if len(windows) != 1:
-        raise InputError(f"start must be one window of {lags} values, but has shape {windows.shape}.")
-    window: Floats = windows[0]
-    return window
+        raise InputError(f"start must be one window of {_size(window)}, but has shape {windows.shape}.")
+    first: Floats = windows[0]
+    return first
+
+
+def _size(window: Window) -> str:
+    return f"{window.lags} values" if window.channels == 1 else f"{window.lags} rows of {window.channels} channels"
+
+
+def input_table(inputs: ArrayLike | None, window: Window, name: str = "inputs") -> Floats:
+    """As (orbits or 1, rows, inputs)."""
+    if inputs is None:
+        raise InputError(f"This network is driven, so it needs {name}: a row of {window.inputs} for each step.")
+    if not window.inputs:
+        raise InputError(f"This network reads no inputs, so {name} must be None.")
+    table = finite_array(inputs, name)
+    table = table[:, None] if table.ndim == 1 else table
+    if table.ndim not in (2, 3) or table.shape[-1] != window.inputs:
+        raise InputError(f"{name} must have a row of {window.inputs} for each step, but has shape {np.shape(inputs)}.")
+    return table if table.ndim == 3 else table[None]
+
+
+def driving_rows(inputs: ArrayLike | None, earlier: ArrayLike | None, window: Window, steps: int) -> Floats | None:
+    """What `run_orbits` takes, or None for a network without inputs."""
+    if inputs is None and earlier is None and not window.inputs:
+        return None
+    table = input_table(inputs, window)
+    if table.shape[1] < max(steps, 1):
+        raise InputError(f"inputs must have a row for each of the {steps:,} steps, but has {table.shape[1]:,}.")
+    before = table[:, :0] if earlier is None else input_table(earlier, window, "earlier_inputs")
+    if len(before) not in (1, len(table)):
+        raise InputError(f"earlier_inputs is for {len(before)} orbits, but inputs is for {len(table)}.")
+    joined = np.concatenate([np.broadcast_to(before, (len(table), *before.shape[1:])), table[:, : steps + 1]], axis=1)
+    return window.inputs_for(joined.swapaxes(0, 1), before.shape[1], before.shape[1] + steps).swapaxes(0, 1)
 
 
 def generate(
@@ -68,6 +99,8 @@ def generate(
     steps: int,
     *,
     start: ArrayLike | None = None,
+    inputs: ArrayLike | None = None,
+    earlier_inputs: ArrayLike | None = None,
     transient: int = 0,
     noise: float = 0.0,
     fields: bool = False,
@@ -84,8 +117,12 @@ def generate(
     steps
         How many values to return.
     start
-        The first window, oldest value first; or a row per orbit, which also runs one network from many starts.
-        By default, values are drawn uniformly from [-1, 1].
+        The first window, oldest value first, and (lags, channels) if there are several; or one such per orbit, which
+        also runs one network from many starts. By default, values are drawn uniformly from [-1, 1].
+    inputs
+        For a driven network, a row for each step, from the first of the transient; or such a table per orbit.
+    earlier_inputs
+        The rows that precede those, as far as they are known. Before the first known row, inputs are taken as steady.
     transient
         Steps to run and discard first. They need no memory.
     noise
@@ -109,17 +146,26 @@ def generate(
     >>> fibonacci = Network([1, 1], activation="linear")
     >>> generate(fibonacci, 6, start=[0, 1]).series
     array([ 1.,  2.,  3.,  5.,  8., 13.])
+    >>> leaky = Network([0.5, 1.0], activation="linear", inputs=1)
+    >>> generate(leaky, 3, start=[0], inputs=[4, 0, 0]).series
+    array([4., 2., 1.])
     """
     networks = as_networks(network)
     steps, transient = whole_number(steps, "steps"), whole_number(transient, "transient")
     noise = number(noise, "noise")
     random = generator(rng) if start is None or noise else None
-    starts = start_windows(start, networks[0].lags, len(networks), random)
+    window = networks[0].window
+    driving = driving_rows(inputs, earlier_inputs, window, transient + steps)
+    tables = 1 if driving is None else len(driving)
+    starts = start_windows(start, window, len(networks) if len(networks) > 1 else tables, random)
+    if tables not in (1, len(starts)):
+        raise InputError(f"inputs must be one table or one per orbit ({len(starts)}), but has {tables}.")
     networks *= len(starts) // len(networks)
     run = run_orbits(
         networks,
         starts,
         steps,
+        inputs=driving,
         transient=transient,
         noise=noise,
         rng=random,
@@ -127,7 +173,7 @@ def generate(
         threads=threads,
         progress=progress,
     )
-    if isinstance(network, Network) and np.ndim(start) < 2:  # type: ignore[arg-type]
+    if isinstance(network, Network) and np.ndim(start) <= len(window.shape) and np.ndim(inputs) < 3:  # type: ignore[arg-type]
         if run.diverged_at[0]:
             raise DivergenceError(int(run.diverged_at[0]))
         return Run(run.series[0], run.window[0], None if run.fields is None else run.fields[0], run.diverged_at[0])
@@ -141,6 +187,7 @@ def run_orbits(
     starts: Floats,
     steps: int,
     *,
+    inputs: Floats | None = None,
     transient: int = 0,
     noise: Any = 0.0,
     rng: Seed | list[np.random.Generator] = None,
@@ -150,12 +197,20 @@ def run_orbits(
 ) -> Run:
     """`generate` for arguments that are already checked. Divergence is only recorded.
 
-    `noise` is a standard deviation, or one per orbit; `rng` is a seed, or a list with a Generator per orbit.
+    The series have an axis of channels if the `starts` have. `inputs` are as for `run_chunks`, or one table for all.
+    `noise` is a standard deviation, one per orbit, or (orbits, channels); `rng` is a seed, or a Generator per orbit.
     """
     count, units = len(networks), len(networks[0].weights[0])
-    affordable(count * steps * (1 + fields * units), "The run")
+    channels = networks[0].channels
+    affordable(count * steps * (channels + fields * units), "The run")
     recorded = np.empty((count, steps, units)) if fields else None
-    run = Run(np.empty((count, steps)), np.array(starts), recorded, np.zeros(count, dtype=np.int64))
+    run = Run(
+        np.empty((count, steps, *starts.shape[2:])),
+        np.array(starts, order="C"),
+        recorded,
+        np.zeros(count, dtype=np.int64),
+    )
+    series, windows = run.series.reshape(count, steps, channels), run.window.reshape(count, -1, channels)
     noisy = isinstance(noise, np.ndarray) or noise > 0
     # A stream per orbit keeps its noise independent of how orbits are grouped and chunked.
     streams = (rng if isinstance(rng, list) else generator(rng).spawn(count)) if noisy else []
@@ -163,7 +218,8 @@ def run_orbits(
     def run_group(group: list[int]) -> None:
         def draw_noise(target: Floats) -> None:
             for column, orbit in enumerate(group):
-                target[:, column] = streams[orbit].normal(0.0, np.broadcast_to(noise, count)[orbit], len(target))
+                size = noise[orbit] if isinstance(noise, np.ndarray) else noise
+                target[..., column] = streams[orbit].normal(0.0, size, target.shape[:2])
 
         rows = slice(group[0], group[-1] + 1) if group[-1] - group[0] < len(group) else group
         members = [networks[orbit] for orbit in group]
@@ -171,18 +227,19 @@ def run_orbits(
             members,
             starts[rows],
             transient + steps,
+            inputs=None if inputs is None else np.broadcast_to(inputs, (count, *inputs.shape[1:]))[rows],
             draw_noise=draw_noise if noisy else None,
             record_fields=fields,
         ):
             end = chunk.first + len(chunk.values) - transient
             if end > 0:
                 kept = min(end, len(chunk.values))
-                run.series[rows, end - kept : end] = chunk.values[-kept:].T
+                series[rows, end - kept : end] = chunk.values[-kept:].transpose(2, 0, 1)
                 if recorded is not None:
                     recorded[rows, end - kept : end] = chunk.fields[-kept:].transpose(2, 0, 1)
             if end == steps:
-                run.window[rows] = chunk.window.T
-            advance_bar(chunk.values.size)
+                windows[rows] = chunk.window.transpose(2, 0, 1)
+            advance_bar(len(chunk.values) * len(group))
             if not np.isfinite(chunk.values).all() and _mark_divergence(run, group, chunk.first, chunk.values):
                 break
 
@@ -200,7 +257,7 @@ def run_orbits(
 
 def _mark_divergence(run: Run, group: list[int], first: int, values: Floats) -> bool:
     """Record where orbits first left the range, and say whether the whole group has."""
-    for orbit, finite in zip(group, np.isfinite(values).T):
+    for orbit, finite in zip(group, np.isfinite(values).all(axis=1).T):
         if not run.diverged_at[orbit] and not finite.all():
             run.diverged_at[orbit] = first + finite.argmin() + 1
     return bool(run.diverged_at[group].all())

@@ -180,6 +180,7 @@ def advance_blocks(
     noisy: bool,
     bounds: Floats,
     fields: Floats,
+    drive: Floats | None,
     filters: Floats,
     twiddles: Floats,
     ring: Floats,
@@ -205,6 +206,7 @@ def advance_blocks(
             noisy,
             bounds,
             fields,
+            drive,
             start,
         )
         done += 1

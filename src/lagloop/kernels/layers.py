@@ -32,8 +32,21 @@ def fire(code: int, live: int, field: Vector, nodes: Floats, node: int) -> Vecto
 
 
 @inline
+def channels_of(lanes: Lanes, packed: Packed) -> int:
+    return int(packed[0][-1, LIVE] // len(lanes))
+
+
+@inline
+def output_of(lanes: Lanes, packed: Packed, nodes: Floats, channel: int) -> Vector:
+    """One channel's output, after a forward pass."""
+    layout, offset = packed[0], channel * len(lanes)
+    value = spread(lanes, nodes, VALUES * nodes.shape[1] + layout[-1, NODES_AT] + offset)
+    return value + spread(lanes, nodes, layout[0, SKIP_AT] + offset) if layout[0, SKIP_AT] else value
+
+
+@inline
 def finish(lanes: Lanes, packed: Packed, nodes: Floats, value: Vector) -> Vector:
-    """The output, once the first layer has fired. `value` is what its last panel gave."""
+    """The first output, once the first layer has fired. `value` is what its last panel gave."""
     layout, weights, biases = packed
     size, values_at = max(4, len(lanes)), VALUES * nodes.shape[1]
     for layer in range(1, len(layout)):
@@ -61,14 +74,12 @@ def finish(lanes: Lanes, packed: Packed, nodes: Floats, value: Vector) -> Vector
                     load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field
                 )
             value = fire(layout[layer, CODE], layout[layer, LIVE] - panel * size, field, nodes, node)
-    if layout[0, SKIP_AT]:
-        return spread(lanes, nodes, values_at + layout[-1, NODES_AT]) + spread(lanes, nodes, layout[0, SKIP_AT])
-    return value
+    return output_of(lanes, packed, nodes, 0) if layout[0, SKIP_AT] else value
 
 
 @inline
 def forward(lanes: Lanes, packed: Packed, nodes: Floats, fields: Floats, at: int) -> Vector:
-    """The output for the first-layer fields that start at `fields[at]`."""
+    """The first output for the first-layer fields that start at `fields[at]`."""
     layout, size = packed[0], max(4, len(lanes))
     value = load(lanes, fields, at)
     for node in range(0, layout[0, PANELS] * size, size):
@@ -77,19 +88,28 @@ def forward(lanes: Lanes, packed: Packed, nodes: Floats, fields: Floats, at: int
 
 
 @inline
-def read_window(lanes: Lanes, packed: Packed, nodes: Floats, history: Floats, now: int) -> Vector:
-    """The output for the window that ends before row `now` of `history`."""
+def read_window(
+    lanes: Lanes, packed: Packed, nodes: Floats, history: Floats, now: int, drive: Floats | None, step: int
+) -> None:
+    """A forward pass for the window that ends before row `now` of `history`, with row `step` of the `drive`."""
     layout, weights, biases = packed
-    size, stride, lags = max(4, len(lanes)), layout[0, STRIDE], layout[0, INPUTS]
+    size, stride, count, orbits = max(4, len(lanes)), layout[0, STRIDE], layout[0, INPUTS], len(lanes)
+    newest, threes = (now - 1) * orbits, count - count % 3
     for panel in range(layout[0, PANELS]):
         at = layout[0, WEIGHTS_AT] + panel * layout[0, PANEL_SIZE]
-        field = load(lanes, biases, panel * size)
-        for lag in range(lags):
-            field = fma(
-                load(lanes, weights, at + lag * stride), spread(lanes, history, (now - 1 - lag) * len(lanes)), field
-            )
-        store(nodes, panel * size, field)
-    return forward(lanes, packed, nodes, nodes, 0)
+        a = load(lanes, biases, panel * size)
+        b = c = simd.filled(a, 0.0)  # three sums that end with the newest values, so that little waits for those
+        if drive is not None:
+            b = load(lanes, drive, step * drive.shape[1] + panel * size)
+        for back in range(count - 1, threes - 1, -1):
+            a = fma(load(lanes, weights, at + back * stride), spread(lanes, history, newest - back * orbits), a)
+        for back in range(threes - 3, -1, -3):
+            weight, value = at + back * stride, newest - back * orbits
+            a = fma(load(lanes, weights, weight), spread(lanes, history, value), a)
+            b = fma(load(lanes, weights, weight + stride), spread(lanes, history, value - orbits), b)
+            c = fma(load(lanes, weights, weight + 2 * stride), spread(lanes, history, value - 2 * orbits), c)
+        store(nodes, panel * size, a + (b + c))
+    forward(lanes, packed, nodes, nodes, 0)
 
 
 @inline
@@ -107,12 +127,19 @@ def pull_back(lanes: Lanes, packed: Packed, nodes: Floats, layer: int, target: F
 
 
 @inline
-def backward(lanes: Lanes, packed: Packed, nodes: Floats) -> None:
-    """Fill the deltas, after a forward pass. Those of padding lanes must be zero on entry, and stay so."""
+def _single_out(lanes: Lanes, packed: Packed, nodes: Floats, at: int, channel: int) -> None:
+    """Set a delta for each channel: 1 for this one, and 0 for the others."""
+    like = simd.first_unit(lanes, load(lanes, nodes, 0))
+    for other in range(channels_of(lanes, packed)):
+        store(nodes, at + other * len(lanes), simd.filled(like, 1.0 if other == channel else 0.0))
+
+
+@inline
+def backward(lanes: Lanes, packed: Packed, nodes: Floats, channel: int) -> None:
+    """Fill one output's deltas, after a forward pass. Those of padding lanes must be zero on entry, and stay so."""
     layout = packed[0]
     size, values_at, deltas_at = max(4, len(lanes)), VALUES * nodes.shape[1], DELTAS * nodes.shape[1]
-    one = simd.filled(simd.first_unit(lanes, load(lanes, nodes, 0)), 1.0)
-    store(nodes, deltas_at + layout[-1, NODES_AT], one)
+    _single_out(lanes, packed, nodes, deltas_at + layout[-1, NODES_AT], channel)
     for layer in range(len(layout) - 1, -1, -1):
         for panel in range(layout[layer, PANELS]):
             node = layout[layer, NODES_AT] + panel * size
@@ -122,7 +149,7 @@ def backward(lanes: Lanes, packed: Packed, nodes: Floats) -> None:
         if layer:
             pull_back(lanes, packed, nodes, layer, nodes, deltas_at + layout[layer - 1, NODES_AT])
     if layout[0, SKIP_AT]:
-        store(nodes, deltas_at + layout[0, SKIP_AT], one)
+        _single_out(lanes, packed, nodes, deltas_at + layout[0, SKIP_AT], channel)
 
 
 @kernel
@@ -130,18 +157,20 @@ def evaluate_rows(
     packed: Packed, nodes: Floats, fields: Floats, outputs: Floats, values: Floats, deltas: Floats
 ) -> None:
     """From each row of one network's first-layer fields, fill the output, and the values and deltas if they have
-    rows.
+    rows. The rows take the channels in turn.
     """
-    width = nodes.shape[1]
+    width, channels, channel = nodes.shape[1], channels_of(SINGLE, packed), 0
     for row in range(len(fields)):
-        outputs[row] = simd.lane(forward(SINGLE, packed, nodes, fields, row * fields.shape[1]), 0)
+        first = forward(SINGLE, packed, nodes, fields, row * fields.shape[1])
+        outputs[row] = nodes[VALUES, packed[0][-1, NODES_AT] + channel] if channels > 1 else simd.lane(first, 0)
         if len(values):
             for node in range(0, width, 4):
                 store(values, row * width + node, load(SINGLE, nodes, VALUES * width + node))
         if len(deltas):
-            backward(SINGLE, packed, nodes)
+            backward(SINGLE, packed, nodes, channel)
             for node in range(0, width, 4):
                 store(deltas, row * width + node, load(SINGLE, nodes, DELTAS * width + node))
+        channel = channel + 1 if channel + 1 < channels else 0
 
 
 @kernel

@@ -167,7 +167,7 @@ def learn(
             for node in range(0, units * orbits, orbits):
                 store(nodes, node, first_unit(lanes, _field(lanes, biases, block, products, phase, node)))
             error = wanted - first_unit(lanes, forward(lanes, packed, nodes, nodes, 0))
-            backward(lanes, packed, nodes)
+            backward(lanes, packed, nodes, 0)
             _update_later_layers(lanes, packed, nodes, rate * error, biased)
             for node in range(0, units * orbits, orbits):
                 store(

@@ -20,7 +20,7 @@ from lagloop.learning.batch import (
 from lagloop.learning.least_squares import Problem, folded
 from lagloop.learning.measures import overlap
 from lagloop.network.derivatives import evaluate_fields, fields_along, lagged, one_step_residuals
-from lagloop.network.network import Network, as_network, is_smooth
+from lagloop.network.network import Network, as_plain_network, is_smooth
 from lagloop.network.parameters import parameter_gains, parameters_of, with_parameters, without_gains
 from lagloop.support.checks import Floats, Seed, finite_series, generator
 from lagloop.support.errors import InputError
@@ -67,7 +67,7 @@ def learnability(network: Network, series: ArrayLike, *, rng: Seed = 0) -> Learn
     >>> round(learnability(teacher, generate(teacher, 1_000).series).overlap, 2)
     1.0
     """
-    if not is_smooth(as_network(network)):
+    if not is_smooth(as_plain_network(network, "learnability")):
         raise InputError("Learnability needs smooth activations, and sign has no slope.")
     values = finite_series(series, 3 * network.lags + 10)
     problem, folded, random = batch_problem(network, values), without_gains(network), generator(rng)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from lagloop.dynamics.generation import run_orbits
 from lagloop.network.activation import is_odd
 from lagloop.network.derivatives import one_step_residuals
-from lagloop.network.network import Network, as_network
+from lagloop.network.network import Network, as_network, as_plain_network
 from lagloop.network.parameters import parameter_gains, parameters_of
 from lagloop.support.checks import Floats, finite_series, whole_number
 from lagloop.support.errors import InputError
@@ -30,7 +30,7 @@ def overlap(teacher: Network, student: Network) -> float:
     >>> round(overlap(Network([1, 0]), Network([1, 1])), 4)
     0.7071
     """
-    pair = as_network(teacher), as_network(student)
+    pair = as_plain_network(teacher, "The overlap"), as_plain_network(student, "The overlap")
     if len(teacher.weights) != len(student.weights):
         shapes = f"{teacher.architecture} and {student.architecture}"
         raise InputError(f"Overlap needs networks with the same number of layers, but these are {shapes}.")
@@ -80,7 +80,7 @@ def length(network: Network) -> float:
 
 def one_step_error(network: Network, series: ArrayLike) -> float:
     """The mean absolute error of predicting each value of a series from the window before it (eq. 2)."""
-    values = finite_series(series, as_network(network).lags + 1)
+    values = finite_series(series, as_plain_network(network, "one_step_error").lags + 1)
     return float(np.abs(one_step_residuals(network, values)).mean())
 
 
@@ -94,7 +94,7 @@ def prediction_error(network: Network, series: ArrayLike, steps: int, *, starts:
     >>> prediction_error(Network([0.5], activation="linear"), [1, 1, 1, 1], 3)
     array([0.5  , 0.75 , 0.875])
     """
-    lags, steps = as_network(network).lags, whole_number(steps, "steps", 1)
+    lags, steps = as_plain_network(network, "prediction_error").lags, whole_number(steps, "steps", 1)
     least = 1 if starts is None else whole_number(starts, "starts", 1)
     stretches = sliding_window_view(finite_series(series, lags + steps + least - 1), lags + steps)[: starts or lags]
     total = np.zeros(steps)

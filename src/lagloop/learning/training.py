@@ -6,7 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 from lagloop.learning.rules import RULES, Pair, Training
-from lagloop.network.network import Network, as_networks
+from lagloop.network.network import Network, as_networks, as_plain_network
 from lagloop.support.checks import Seed, choice, finite_series, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.threads import using_threads
@@ -67,7 +67,7 @@ def train(  # type: ignore[misc]
     >>> overlap(teacher, train(student, series).network) > 0.999
     True
     """
-    pairs = _pairs(as_networks(student), series, teacher)
+    pairs = _pairs([as_plain_network(one, "train") for one in as_networks(student)], series, teacher)
     learn = RULES[choice(rule, "rule", RULES)]
     options = {
         "rate": None if rate is None else number(rate, "rate", strict=True),

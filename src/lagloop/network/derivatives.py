@@ -1,4 +1,7 @@
-"""A network's outputs and derivatives on many inputs at once. Rows of `inputs` run newest first, like the weights."""
+"""A network's outputs and derivatives on many inputs at once. Rows of `inputs` run newest first, like the weights.
+
+With several channels, the rows take the outputs in turn: row r is about output r % channels.
+"""
 
 from typing import NamedTuple
 
@@ -25,6 +28,11 @@ class Evaluation(NamedTuple):
 def lagged(series: Floats, lags: int) -> Floats:
     """A view whose row t is the input that precedes ``series[lags + t]``."""
     return sliding_window_view(series[:-1], lags)[:, ::-1]
+
+
+def by_output(network: Network, rows: Floats) -> Floats:
+    """Each row once for each output."""
+    return rows if network.channels == 1 else np.repeat(rows, network.channels, axis=0)
 
 
 def _as_fields(network: Network, sums: Floats) -> Floats:
@@ -75,7 +83,15 @@ def evaluate_fields(network: Network, fields: Floats, *, deltas: bool = True, va
 def predict(network: Network, inputs: Floats) -> Floats:
     """The outputs before any bounds, which is what training fits."""
     outputs = evaluate_fields(network, first_fields(network, inputs), deltas=False, values=False).outputs
-    return outputs if network.skip is None else outputs + inputs @ network.skip
+    return outputs if network.skip is None else outputs + skipped(network, inputs)
+
+
+def skipped(network: Network, inputs: Floats) -> Floats:
+    """What the skip path adds to the outputs."""
+    assert network.skip is not None
+    if network.channels == 1:
+        return inputs @ network.skip
+    return np.einsum("rcw,cw->rc", inputs.reshape(-1, *network.skip.shape), network.skip).ravel()
 
 
 def one_step_residuals(network: Network, series: Floats) -> Floats:
@@ -93,6 +109,9 @@ def one_step_residuals(network: Network, series: Floats) -> Floats:
 
 
 def input_gradients(network: Network, fields: Floats) -> Floats:
-    """The derivatives of the output by each lag."""
+    """The derivatives of the output by each column of the window."""
     gradients = evaluate_fields(network, fields, values=False).deltas[0] @ (network.gains[0] * network.weights[0])
-    return gradients if network.skip is None else gradients + network.skip
+    if network.skip is not None:
+        by_step = gradients.reshape(-1, *network.skip.shape)
+        by_step += network.skip
+    return gradients

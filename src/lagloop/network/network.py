@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lagloop.network.activation import Activation, as_activation, is_pair, is_step
+from lagloop.network.window import Window
 from lagloop.support.archive import write_archive
-from lagloop.support.checks import Floats, finite_array, real_array
+from lagloop.support.checks import Floats, finite_array, real_array, whole_number
 from lagloop.support.errors import InputError
 
 Derived = TypeVar("Derived")
@@ -25,7 +26,8 @@ class Network:
     Parameters
     ----------
     weights
-        One matrix per layer, with a row per unit. Column 0 of the first is lag 1, and the last has one row.
+        One matrix per layer, with a row per unit. Column 0 of the first is lag 1, and the last has a row per
+        channel. With several channels, the first columns are every channel at lag 1, the next at lag 2, and so on.
         A perceptron is one matrix, or one vector.
     gains
         One number, or one per layer.
@@ -34,14 +36,20 @@ class Network:
     biases
         One entry per layer: a value per unit, a single value, or None.
     skip
-        Weights of a linear function of the window that is added to the output, lag 1 first.
+        Weights of a linear function of the window that is added to the output: one per column of the first layer,
+        and a row of those per channel.
     bounds
-        The lowest and highest value, to which each output is clipped. Training fits the output before clipping.
+        The lowest and highest value, to which each output is clipped; or such a pair per channel.
+    inputs, input_lags
+        How many known inputs drive it, and how many values of each it reads, the present one included. They take the
+        first layer's last columns: every input at lag 0, then at lag 1, and so on.
 
     Examples
     --------
     >>> Network([np.ones((3, 100)), [[1, 0.95, 0.9]]], gains=0.16)
     Network(100:3:1, gains=(0.16, 0.16), activation=(tanh, tanh))
+    >>> Network([0.5, 2.0, 1.0], activation="linear", inputs=1, input_lags=2)
+    Network(1+2:1, gains=(1), activation=(linear))
     """
 
     weights: tuple[Floats, ...]
@@ -49,7 +57,8 @@ class Network:
     activation: tuple[str | Activation, ...]
     biases: tuple[Floats, ...] | None
     skip: Floats | None
-    bounds: tuple[float, float] | None
+    bounds: Any
+    window: Window
 
     def __init__(
         self,
@@ -60,9 +69,11 @@ class Network:
         biases: Any = None,
         skip: ArrayLike | None = None,
         bounds: ArrayLike | None = None,
+        inputs: int = 0,
+        input_lags: int = 1,
     ) -> None:
         matrices = _matrices(weights)
-        depth, lags = len(matrices), matrices[0].shape[1]
+        depth, window = len(matrices), _window(matrices, inputs, input_lags)
         each_gain = np.ravel(finite_array(gains, "gains")).tolist()
         several = isinstance(activation, tuple | list) and not is_pair(activation)
         each_activation = [as_activation(one) for one in (activation if several else [activation])]
@@ -71,15 +82,29 @@ class Network:
             gains=_per_layer(each_gain, depth, "gains"),
             activation=_per_layer(each_activation, depth, "activation"),
             biases=None if biases is None else _biases(biases, matrices),
-            skip=None if skip is None else _row(skip, lags, "skip", "lag"),
-            bounds=None if bounds is None else _bounds(bounds),
+            skip=None if skip is None else _skip(skip, window),
+            bounds=None if bounds is None else _bounds(bounds, window.channels),
+            window=window,
             _derived={},
         )
 
     @property
     def lags(self) -> int:
         """The length of the window, N."""
-        return int(self.weights[0].shape[1])
+        return self.window.lags
+
+    @property
+    def channels(self) -> int:
+        """How many values it outputs at each step."""
+        return self.window.channels
+
+    @property
+    def inputs(self) -> int:
+        return self.window.inputs
+
+    @property
+    def input_lags(self) -> int:
+        return self.window.input_lags
 
     @property
     def hidden(self) -> tuple[int, ...]:
@@ -88,8 +113,10 @@ class Network:
 
     @property
     def architecture(self) -> str:
-        """The shape as the papers write it, such as "100:3:1"."""
-        return ":".join(map(str, (self.lags, *self.hidden, 1)))
+        """The shape as the papers write it, such as "100:3:1". "4x3+20x2:8:3" also reads 20 values of 2 inputs."""
+        read = [(self.lags, self.channels), (self.input_lags, self.inputs)]
+        first = "+".join(f"{lags}x{count}" if count > 1 else str(lags) for lags, count in read if count)
+        return ":".join(map(str, (first, *self.hidden, self.channels)))
 
     def replace(self, **changes: Any) -> "Network":
         """A copy with some of the constructor's arguments changed."""
@@ -101,8 +128,9 @@ class Network:
 
     def arguments(self) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in ("weights", "gains", "activation", "biases", "skip")}
-        # Sweep stores fingerprint these, so a network without bounds does not list them.
-        return given if self.bounds is None else given | {"bounds": self.bounds}
+        # Sweep stores fingerprint these, so a network does not list the bounds or inputs that it lacks.
+        given |= {} if self.bounds is None else {"bounds": self.bounds}
+        return given | ({"inputs": self.inputs, "input_lags": self.input_lags} if self.inputs else {})
 
     def _key(self) -> Hashable:
         arrays = (*self.weights, *(self.biases or ()), *(() if self.skip is None else (self.skip,)))
@@ -161,6 +189,19 @@ def as_network(given: Any) -> Network:
     return given
 
 
+def as_plain_network(given: Any, job: str) -> Network:
+    """For a `job` that is defined for the papers' networks alone."""
+    if not as_network(given).window.is_plain:
+        extra = f"{given.channels} channels" if given.channels > 1 else "inputs"
+        raise InputError(f"{job} needs a network with one channel and no inputs, but this one has {extra}.")
+    return as_network(given)
+
+
+def bounds_table(network: Network) -> Floats:
+    """A row per channel, infinite if there are none."""
+    return np.full((network.channels, 2), network.bounds or (-np.inf, np.inf))
+
+
 def as_networks(given: Any) -> list[Network]:
     """One network or several, as a list."""
     networks = [as_network(one) for one in (given if np.iterable(given) else [given])]
@@ -191,9 +232,26 @@ def _matrices(weights: Any) -> tuple[Floats, ...]:
                 f"before, but have {matrix.shape[1]}."
             )
         matrices.append(frozen(matrix))
-    if len(matrices[-1]) != 1:
-        raise InputError(f"The last layer must have 1 row, for the output, but has {len(matrices[-1])}.")
     return tuple(matrices)
+
+
+def _window(matrices: tuple[Floats, ...], inputs: Any, input_lags: Any) -> Window:
+    inputs, columns, channels = whole_number(inputs, "inputs"), matrices[0].shape[1], len(matrices[-1])
+    input_lags = whole_number(input_lags, "input_lags", 1) if inputs else 0
+    lags, spare = divmod(columns - inputs * input_lags, channels)
+    if lags < 1 or spare:
+        driving = f", besides {inputs * input_lags} for the inputs" if inputs else ""
+        raise InputError(
+            f"The last layer has {channels} row{'s' * (channels > 1)}, one per channel, so the first must have as many "
+            f"columns for each lag{driving}, but it has {columns}."
+        )
+    return Window(lags, channels, inputs, input_lags)
+
+
+def _skip(given: Any, window: Window) -> Floats:
+    if window.channels == 1:
+        return _row(given, window.width, "skip", "column" if window.inputs else "lag")
+    return _row(given, window.channels * window.width, "skip", "channel and column").reshape(window.channels, -1)
 
 
 def _per_layer(values: list[Any], depth: int, name: str) -> tuple[Any, ...]:
@@ -209,11 +267,12 @@ def _row(given: Any, length: int, name: str, per: str) -> Floats:
     return frozen(row)
 
 
-def _bounds(given: Any) -> tuple[float, float]:
+def _bounds(given: Any, channels: int) -> Any:
     ends = real_array(given, "bounds")
-    if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] > ends[1]:
+    if ends.shape not in ((2,), (channels, 2)) or not np.isfinite(ends).all() or (ends[..., 0] > ends[..., 1]).any():
         raise InputError(f"bounds must be two finite numbers, the lowest output and the highest, not {given!r}.")
-    return float(ends[0]), float(ends[1])
+    pairs = tuple(map(tuple, np.broadcast_to(ends, (channels, 2)).tolist()))
+    return pairs if channels > 1 else pairs[0]
 
 
 def _biases(biases: Any, matrices: tuple[Floats, ...]) -> tuple[Floats, ...]:

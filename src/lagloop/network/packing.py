@@ -8,6 +8,7 @@ import numpy as np
 
 from lagloop.kernels import convolution
 from lagloop.kernels import layout as columns
+from lagloop.kernels.drive import STEPS_AT_ONCE, fill_drive
 from lagloop.kernels.simd import BUNDLE, REGISTER, SINGLE, TILE, Lanes, vector_size
 from lagloop.network.activation import is_step, kernel_codes
 from lagloop.network.network import Network, derived
@@ -22,6 +23,7 @@ class Pack(NamedTuple):
     lanes: Lanes
     arrays: columns.Packed
     field_scales: Floats  # per orbit: true first-layer fields over the packed ones
+    input_weights: Floats  # (panels, values read with the oldest first, vector)
 
     @property
     def orbits(self) -> int:
@@ -63,6 +65,14 @@ class Pack(NamedTuple):
         biases = self.arrays[2][: self.field_width].reshape(panels, 1, -1)
         known.reshape(panels, -1, stride)[:] = biases[:, :, :stride]
         return known
+
+    def drive(self, inputs: Floats, steps: int) -> Floats:
+        """What inputs (rows, inputs, orbits) add to the fields of the steps that their last rows belong to."""
+        padded = np.zeros((len(inputs) + STEPS_AT_ONCE, inputs.shape[1], self.orbits))
+        padded[: len(inputs), :, : inputs.shape[2]] = inputs
+        drive = aligned_zeros(steps + -steps % STEPS_AT_ONCE, self.field_width)
+        fill_drive(self.lanes, self.input_weights, padded, drive)
+        return drive
 
     def filters(self, block: int) -> Floats:
         """The spectra of the first layer's weights, as (units, B, partitions, 2, vector)."""
@@ -121,9 +131,9 @@ def pack(networks: Sequence[Network], lanes: Lanes) -> Pack:
     layout = np.zeros((len(first.weights), columns.COLUMNS), dtype=np.int64)
     weights_at, nodes_at = TILE, 0  # tiles read past both ends of the first layer
     for layer, matrix in enumerate(first.weights):
-        units, inputs = matrix.shape
+        units, inputs = len(matrix), matrix.shape[1] if layer else first.window.state
         has_skip = layer == 0 and first.skip is not None
-        width = (units + has_skip) * orbits
+        width = (units + has_skip * first.channels) * orbits
         panels = -(-width // size)
         # A narrow first layer is packed tightly, so that a tile covers more steps.
         stride = width if layer == 0 and width <= 2 else size
@@ -134,7 +144,8 @@ def pack(networks: Sequence[Network], lanes: Lanes) -> Pack:
         layout[layer] = inputs, units * orbits, panels, stride, panel_size, weights_at, nodes_at, *codes, skip_at
         weights_at += panels * panel_size
         nodes_at += panels * size
-    packed = Pack(lanes, (layout, aligned_zeros(weights_at), aligned_zeros(nodes_at)), np.ones(orbits))
+    input_weights = aligned_zeros(layout[0, columns.PANELS], first.inputs * first.input_lags, size)
+    packed = Pack(lanes, (layout, aligned_zeros(weights_at), aligned_zeros(nodes_at)), np.ones(orbits), input_weights)
     for layer in range(len(layout)):
         _fill_layer(packed, layer, networks)
     return packed
@@ -142,9 +153,9 @@ def pack(networks: Sequence[Network], lanes: Lanes) -> Pack:
 
 def _fill_layer(packed: Pack, layer: int, networks: Sequence[Network]) -> None:
     target = packed.layer_weights(layer)
-    panels, inputs, per_panel, orbits = target.shape
+    panels, _, per_panel, orbits = target.shape
+    (units, inputs), window = networks[0].weights[layer].shape, networks[0].window
     weights, biases = np.zeros((orbits, panels * per_panel, inputs)), np.zeros((orbits, panels * per_panel))
-    units = len(networks[0].weights[layer])
     for orbit in range(orbits):
         network = networks[min(orbit, len(networks) - 1)]
         gain = network.gains[layer]
@@ -156,8 +167,12 @@ def _fill_layer(packed: Pack, layer: int, networks: Sequence[Network]) -> None:
         if layer == 0:
             packed.field_scales[orbit] = scale
             if network.skip is not None:
-                weights[orbit, units] = network.skip
-    target[:] = weights.reshape(orbits, panels, per_panel, inputs).transpose(1, 3, 2, 0)
+                weights[orbit, units : units + window.channels] = network.skip
+    if layer == 0 and not window.is_plain:
+        oldest_first = window.split(weights)[1][:, :, ::-1].reshape(orbits, panels, per_panel, -1).transpose(1, 3, 2, 0)
+        packed.input_weights[..., : per_panel * orbits] = oldest_first.reshape(panels, -1, per_panel * orbits)
+        weights = weights[..., window.last_first]
+    target[:] = weights.reshape(orbits, panels, per_panel, -1).transpose(1, 3, 2, 0)
     packed.arrays[2][packed.arrays[0][layer, columns.NODES_AT] :][: biases.size] = biases.T.ravel()
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lagloop.kernels.layers import weight_derivatives
-from lagloop.network.derivatives import evaluate_fields, first_fields
+from lagloop.network.derivatives import evaluate_fields, first_fields, skipped
 from lagloop.network.network import Network, frozen, with_arrays
 from lagloop.network.packing import aligned_zeros, whole_tiles
 from lagloop.support.checks import Floats, Integers, finite_array
@@ -53,8 +53,10 @@ def parameter_jacobian(
             jacobian[:, at : at + deltas[layer].shape[1]] = deltas[layer]
             at += deltas[layer].shape[1]
     if network.skip is not None:
-        jacobian[:, at:count] = inputs
-        outputs += inputs @ network.skip
+        for channel, first in enumerate(range(at, count, inputs.shape[1])):
+            rows = slice(channel, None, network.channels)
+            jacobian[rows, first : first + inputs.shape[1]] = inputs[rows]
+        outputs += skipped(network, inputs)
     return outputs, jacobian
 
 

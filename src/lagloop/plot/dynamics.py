@@ -22,7 +22,7 @@ _MOST_DRAWN = 9  # units in a layer
 def architecture(network: Network, *, ax: Axes | None = None) -> Axes:
     """The layers, with the output fed back into the window. Wide layers are drawn with a gap."""
     ax = prepared(ax)
-    sizes = (network.lags, *network.hidden, 1)
+    sizes = (network.lags, *network.hidden, network.channels)
     rows = []
     for height, size in enumerate(sizes):
         drawn = min(size, _MOST_DRAWN)

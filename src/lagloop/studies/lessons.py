@@ -11,7 +11,7 @@ from lagloop.learning.measures import prediction_error
 from lagloop.learning.rules import Training
 from lagloop.learning.training import train
 from lagloop.network.builders import random_network
-from lagloop.network.network import Network, as_networks
+from lagloop.network.network import Network, as_networks, as_plain_network
 from lagloop.support.checks import Floats, Seed, generator, number, whole_number
 from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.records import Record
@@ -65,7 +65,7 @@ def teach(
     >>> round(float(lesson.training.overlaps[-1]), 3)
     1.0
     """
-    teachers = as_networks(teachers)
+    teachers = [as_plain_network(one, "teach") for one in as_networks(teachers)]
     randoms = _generators(rng, len(teachers))
     noise, observation_noise = number(noise, "noise"), number(observation_noise, "observation_noise")
     if any(map(generates_bits, teachers)):
@@ -116,7 +116,7 @@ def _streams(randoms: list[np.random.Generator]) -> list[np.random.Generator]:
 def _series(
     teachers: list[Network], steps: int, transient: int, noise: float, randoms: list[np.random.Generator]
 ) -> Floats:
-    starts = np.vstack([start_windows(None, teachers[0].lags, 1, random) for random in randoms])
+    starts = np.vstack([start_windows(None, teachers[0].window, 1, random) for random in randoms])
     run = run_orbits(teachers, starts, steps, transient=transient, noise=noise, rng=_streams(randoms))
     if run.diverged_at.any():
         raise DivergenceError(int(run.diverged_at[run.diverged_at > 0].min()))

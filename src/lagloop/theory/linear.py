@@ -3,7 +3,7 @@
 import numpy as np
 
 from lagloop.network.derivatives import evaluate_fields
-from lagloop.network.network import Network, as_network, is_smooth
+from lagloop.network.network import Network, as_network, as_plain_network, is_smooth
 from lagloop.support.checks import Floats, choice, number
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record
@@ -38,7 +38,7 @@ def first_layer(network: Network) -> Floats:
 
 def linear_loop(network: Network) -> Floats:
     """The weights, by lag, of the network linearised at rest, without any skip path."""
-    if not is_smooth(network):
+    if not is_smooth(as_plain_network(network, "The theory")):
         raise InputError("The theory needs smooth activations, and sign has no slope at zero.")
     outputs, values, deltas = evaluate_fields(network, np.zeros((1, len(network.weights[0]))))
     if any(array.any() for array in (outputs, *values, *(network.biases or ()))):
@@ -88,7 +88,7 @@ def closed_form_onsets(network: Network, *, vary: str = "all") -> list[Onset]:
     >>> closed_form_onsets(Network([fourier_weights(200, [17, 29]), [[1, 0.25]]]))
     [Onset(gain=0.1, frequency=0.085), Onset(gain=0.2, frequency=0.145)]
     """
-    if as_network(network).skip is not None:
+    if as_plain_network(network, "The theory").skip is not None:
         raise InputError("The closed forms do not cover a skip path; use onset.")
     wavenumbers, (coefficients,) = components(linear_loop(with_gain(network, 1.0, vary=vary))[None])
     phases = -np.angle(coefficients) / np.pi

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from lagloop.network.activation import is_odd
 from lagloop.network.derivatives import evaluate_fields
-from lagloop.network.network import Network, as_network
+from lagloop.network.network import Network, as_plain_network
 from lagloop.support.checks import Floats, Integers, finite_array, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record
@@ -138,7 +138,7 @@ def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[
 
 
 def check_solvable(network: Network) -> None:
-    if as_network(network).skip is not None or network.bounds is not None:
+    if as_plain_network(network, "The theory").skip is not None or network.bounds is not None:
         raise InputError("Stationary states are not solved for networks with a skip path or bounds.")
     linear_loop(network)
     if not all(map(is_odd, network.activation)):

@@ -77,7 +77,7 @@ class Member:
     def lead_in(self, values: Floats, origin: int) -> int:
         """Where to start filtering for a forecast from `origin`."""
         lags = self.network.lags
-        start = max(origin - lags - max(_WARM_UP, _WARM_WINDOWS * lags * any(self.noise)), 0)
+        start = max(origin - lags - max(_WARM_UP, _WARM_WINDOWS * lags * any(self.noise[:2])), 0)
         if np.isnan(values[start : start + lags]).any():  # begin before the gap, however long
             start = max(int(np.flatnonzero(np.isfinite(values[: start + 1])).max(initial=0)) - lags, 0)
         return start

@@ -110,7 +110,7 @@ def _pooled(network: Network, orbits: list[Floats], length: int) -> Lyapunov:
 
 def _along(network: Network, windows: Floats) -> Lyapunov:
     parts = (np.ascontiguousarray(windows[at : at + _PIECE]) for at in range(0, len(windows), _PIECE))
-    pieces = (Piece(first_fields(network, part), np.zeros(len(part), dtype=bool)) for part in parts)
+    pieces = (Piece(first_fields(network, part), np.zeros((len(part), 1), dtype=bool)) for part in parts)
     count = min(network.lags, _EXPONENTS) if network.hidden else network.lags
     aligning = min(len(windows) // 10, _ALIGNING)
     return exponents_along(network, pieces, count, aligning, len(windows) - aligning)
