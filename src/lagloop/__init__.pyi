@@ -21,6 +21,7 @@ from .dynamics.spectra import spectrum as spectrum
 from .forecasting.backtesting import backtest as backtest
 from .forecasting.diagnosis.result import Diagnosis as Diagnosis
 from .forecasting.diagnosis.result import Evidence as Evidence
+from .forecasting.diagnosis.result import InputEffect as InputEffect
 from .forecasting.fitting import fit as fit
 from .forecasting.many import Forecasts as Forecasts
 from .forecasting.many import forecast_many as forecast_many

@@ -145,7 +145,12 @@ def test_sensitivities_at_a_fixed_gain_are_exact(shape, gain):
     observed[20, 0] = np.nan
     driving = window.inputs_for(inputs, 0, 50)
     frozen = Linearised(network, observed, noise, driving)
-    read = by_output(network, window.input_rows(inputs, np.arange(window.lags, 50)))
+    read = by_output(
+        network,
+        inputs[np.maximum(np.arange(window.lags, 50)[:, None] - np.arange(window.input_lags), 0)].reshape(
+            50 - window.lags, -1
+        ),
+    )
     jacobian = frozen.mix(parameter_jacobian(network, np.hstack([frozen.windows, read]))[1])
 
     parameters, direction = parameters_of(network), random.standard_normal(len(parameters_of(network)))

@@ -6,7 +6,8 @@ import numpy as np
 
 from lagloop.forecasting.fitting import fit
 from lagloop.forecasting.results import Backtest
-from lagloop.series.series import as_series, known_part
+from lagloop.series.intake import as_series
+from lagloop.series.series import known_part
 from lagloop.support.checks import affordable, number, whole_number
 from lagloop.support.errors import InputError
 
@@ -27,7 +28,7 @@ def backtest(
     held_out
         The share of the series to hold out.
     options
-        Passed on to `fit`.
+        Passed on to `fit`. With `inputs`, each forecast is given the real inputs of its steps.
 
     Examples
     --------
@@ -35,7 +36,7 @@ def backtest(
     >>> bool(found.errors["lagloop"].max() < 1e-6 < found.errors["naive"].min())
     True
     """
-    series = as_series(y, options.pop("column", None), options.pop("time", None))
+    series = as_series(y, options.pop("column", None), options.pop("time", None), options.pop("inputs", None))
     values = series.values[: known_part(series.values).stop]
     split = int(len(values) * (1 - number(held_out, "held_out", 0, 1, strict=True)))
     if whole_number(steps, "steps", 1) > len(values) - split:
@@ -47,19 +48,25 @@ def backtest(
     ours = fit(early, **options)
     options["hidden"] = 0
     linear = fit(early, **options) if any(network.hidden for network in ours.networks) else ours
-    bands = [ours.forecast(steps, history=values[:start], level=level) for start in starts]
-    latest = np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))
+    bands = [ours.forecast(steps, history=series._replace(values=values[:start]), level=level) for start in starts]
+    table = series.table[: len(values)]
+    latest = np.maximum.accumulate(np.where(np.isfinite(table), np.arange(len(values))[:, None], 0))
+    last_values = series.shaped(np.take_along_axis(table, latest[starts - 1], axis=0))
     forecasts = {
         "lagloop": np.array([band.values for band in bands]),
-        "linear": np.array([linear.forecast(steps, history=values[:start]).values for start in starts]),
-        "naive": np.repeat(values[latest[starts - 1], None], steps, axis=1),
+        "linear": np.array(
+            [linear.forecast(steps, history=series._replace(values=values[:start])).values for start in starts]
+        ),
+        "naive": np.repeat(last_values[:, None], steps, axis=1),
     }
     if seasons := [round(period) for period in ours.diagnosis.periods if period % 1 == 0 and period <= split]:
         season = max(seasons)
         forecasts["last season"] = values[starts[:, None] - season + np.arange(steps) % season]
+    units = np.array([part.scale for part in ours.parts]) if values.ndim > 1 else 1.0
+    squares = {name: np.ma.masked_invalid(((made - actual) / units) ** 2) for name, made in forecasts.items()}
     errors = {
-        name: np.sqrt(np.ma.masked_invalid((made - actual) ** 2).mean(axis=0).filled(np.nan))
-        for name, made in forecasts.items()
+        name: np.sqrt(np.ma.swapaxes(own, 0, 1).reshape(steps, -1).mean(axis=1).filled(np.nan))
+        for name, own in squares.items()
     }
     inside = np.array([(band.lower <= row) & (row <= band.upper) for band, row in zip(bands, actual)])
     return Backtest(starts, actual, forecasts, errors, float(inside[np.isfinite(actual)].mean()), series.library)

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lagloop.forecasting import notices
-from lagloop.forecasting.candidates.ensemble import Ensemble
 from lagloop.forecasting.outlook import Outlook
-from lagloop.forecasting.preparation.limits import Limits
-from lagloop.forecasting.preparation.screening import NEW_LEVEL, Events, Screen
+from lagloop.forecasting.preparation.causes import Causes
+from lagloop.forecasting.preparation.past import NO_DRIVE, Drive, Past
+from lagloop.forecasting.preparation.screening import NEW_LEVEL
 from lagloop.forecasting.results import Check
-from lagloop.forecasting.state import State, state_of
-from lagloop.forecasting.uncertainty.calibration import Calibration
+from lagloop.forecasting.state import Part, State, states_of
 from lagloop.series.series import Series, known_part
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
@@ -19,113 +18,190 @@ from lagloop.support.errors import InputError
 _RECENT, _RECENT_WINDOWS = 600, 3  # known values, besides so many windows, that can bear on a forecast
 _NO_TRIFLE = 0.1  # standard deviations; on clean data even a huge score can be a smaller miss
 _POORLY_KNOWN = 1.5  # times the usual variance: a value with so little before it is not counted as fitted
+_FAR_OUTSIDE = 0.15  # of an input's fitted range. A new sample of the same kind passes it by less.
+_SHORTEST_STRAIN = 20  # steps over which an input that was out of range is forgotten
+
+
+class Remarks(NamedTuple):
+    """What `Forecast` says of its history. It `is_doubtful` if not even a first step can be promised."""
+
+    warnings: tuple[str, ...] = ()
+    outliers: tuple[int, ...] = ()
+    changes: tuple[int, ...] = ()
+    is_doubtful: bool = False
 
 
 class Start(NamedTuple):
-    """An outlook from the end of a series, with what `Forecast` says of that series."""
+    """Each channel's outlook from the end of a series. The inputs stay within their range for `in_range` steps."""
 
     series: Series
-    outlook: Outlook
-    is_doubtful: bool
-    warnings: tuple[str, ...]
-    outliers: tuple[int, ...]
-    changes: tuple[int, ...]
+    outlooks: list[Outlook]
+    remarks: Remarks
+    in_range: float
 
 
 class Forecaster(NamedTuple):
-    """The parts of a model that act on values. `events` are the screen's, in a series' known part, where known."""
+    """The parts of a model that act on values. `coded` are always the caller's inputs, as `Causes.coded` gives them."""
 
-    ensemble: Ensemble
-    screen: Screen
-    limits: Limits
-    calibration: Calibration
+    parts: tuple[Part, ...]
+    causes: Causes
 
-    def start(self, series: Series, events: Events | None = None) -> Start:
-        recent, skipped = self._recent(series.values), known_part(series.values).start
-        values, first = series.values[recent], recent.start
-        self._require(len(values), "The history" if events is None else "The last recording")
-        state = self._state(values, events and events.since(first - skipped))
-        is_used = np.isfinite(state.values)
-        used = int(np.flatnonzero(is_used).max(initial=-1)) + 1
+    def start(self, series: Series, coded: Floats, steps: int, *, is_fitted: bool) -> Start:
+        """`steps` count only if there are inputs."""
+        recent, skipped, length = self._recent(series.table), known_part(series.values).start, len(series.values)
+        first = recent.start
+        self._require(recent.stop - first, "The last recording" if is_fitted else "The history")
+        drive, table = self._drive(series, coded, first, length + steps)
+        events = [part.events.since(first - skipped) for part in self.parts] if is_fitted else None
+        states, past = states_of(Past(series.table[recent], drive), self.parts, events)
+        used = int(np.flatnonzero(np.isfinite(past.table).any(axis=1)).max(initial=-1)) + 1
         self._require(used, "The history, without the wild values at its end,")
-        ensemble, limits = self.ensemble.usable_with(state.values[:used]), self.limits.given(values[is_used])
-        unseen = len(series.values) - first - used
-        outlook = Outlook(ensemble, self.screen, self.calibration.bands, limits, state, unseen)
+        past, unseen = past.between(0, used), length - first - used
 
-        earlier = [] if events is None else (skipped + events.outliers).tolist()
+        strain, in_range, warnings = None, np.inf, []
+        if table is not None and (excess := self.causes.excess(table)).max(initial=0.0) > _FAR_OUTSIDE:
+            strain, in_range, warnings = self._strain(series, table, excess, steps, unseen)
+        outlooks = [Outlook(part, state, past, unseen, strain) for part, state in zip(self.parts, states)]
+        each = [self._remarks(series, outlook, first, skipped if is_fitted else None) for outlook in outlooks]
+        outliers, changes = (sorted({at for one in each for at in one[field]}) for field in (1, 2))
+        warnings = [*notices.by_channel(series, [one.warnings for one in each]), *warnings]
+        remarks = Remarks(tuple(warnings), tuple(outliers), tuple(changes), any(one.is_doubtful for one in each))
+        return Start(series, outlooks, remarks, in_range)
+
+    def _remarks(self, whole: Series, outlook: Outlook, first: int, fitted_from: int | None) -> Remarks:
+        """Of one channel, whose state begins at position `first`."""
+        state, part, used = outlook.state, outlook.part, len(outlook.known)
+        series = whole.channel(part.ensemble.channel)
+        earlier = [] if fitted_from is None else (fitted_from + part.events.outliers).tolist()
         outliers = sorted({*earlier, *(first + state.outliers).tolist()})
         settled, doubtful = [at for at in outliers if at < first + used], [at for at in outliers if at >= first + used]
-        jumps = {first + at: jump for at, jump in self._jumps(state).items()}
+        jumps = {first + at: jump for at, jump in _jumps(part, state).items()}
         warnings = [notices.outliers_set_aside(series, settled)] if settled else []
         warnings += [f"{notices.new_level(series, at, jump)} The forecast follows it." for at, jump in jumps.items()]
-        warnings += [notices.doubtful_end(series, doubtful)] if doubtful else []
+        warnings += [notices.wild_end_set_aside(series, doubtful)] if doubtful else []
         # The screen keeps what is no wilder than the series' habits, though the networks may not have foreseen it.
-        missed = abs(state.values[used - 1] - state.predictions[used - 1]) > _NO_TRIFLE * np.nanstd(state.values)
-        is_unforeseen = missed and abs(state.scores[used - 1]) > self.calibration.watch.limit
-        warnings += [notices.unforeseen_end(series, first + used - 1)] if is_unforeseen else []
+        is_unforeseen = abs(state.scores[used - 1]) > part.calibration.watch.limit and (
+            abs(state.values[used - 1] - state.predictions[used - 1]) > _NO_TRIFLE * np.nanstd(state.values)
+        )
+        warnings += [notices.wild_end_kept(series, first + used - 1)] if is_unforeseen else []
         changes = list(jumps)
         if state.change and outlook.has_changed:
             changes.append(first + state.change.position)
-            is_foreign = state.change.is_sure and events is None
+            is_foreign = state.change.is_sure and fitted_from is None
             warnings.append((notices.changed_history if is_foreign else notices.lapse)(series, changes[-1]))
-        is_doubtful = bool(doubtful or is_unforeseen or outlook.has_changed)
-        return Start(series, outlook, is_doubtful, tuple(warnings), tuple(outliers), tuple(sorted(changes)))
+        return Remarks(
+            tuple(warnings), tuple(outliers), tuple(changes), bool(doubtful or is_unforeseen or outlook.has_changed)
+        )
 
-    def fitted(self, series: Series, events: Events) -> Floats:
-        known, needed = known_part(series.values), self.ensemble.shortest_history
-        values = series.values[known]
-        if len(values) <= needed:
-            return np.full(len(series.values), np.nan)
-        state = self._state(values, events)
-        predictions = self.limits.clip_each(self.screen.moved(state.predictions, state.offsets))
-        if self.limits.rising:
-            predictions = np.maximum(predictions, np.roll(values, 1))
-        is_gap = np.append(np.ones(needed), np.isnan(values[:-1]))
-        follows_gap = np.convolve(is_gap, np.ones(needed), "valid") > 0
-        is_settled = np.logical_or.accumulate(state.variances <= _POORLY_KNOWN * np.nanmedian(state.variances))
-        fitted = np.full(len(series.values), np.nan)
-        fitted[known] = np.where(is_settled & ~follows_gap, predictions, np.nan)
-        return fitted
+    def _strain(
+        self, series: Series, table: Floats, excess: Floats, steps: int, unseen: int
+    ) -> tuple[Floats | None, float, list[str]]:
+        """For inputs far outside their range. The `table` and its `excess` end with the last of the `steps`."""
+        memory = max(self._longest_reading, _SHORTEST_STRAIN)
+        worst = np.where(excess > _FAR_OUTSIDE, excess, 0.0).max(axis=1)
+        fading = np.arange(len(worst)) / memory
+        with np.errstate(divide="ignore"):
+            strain = np.exp(np.maximum.accumulate(np.log(worst) + fading) - fading)[-(unseen + steps) :]
+        if strain[unseen:].max() <= _FAR_OUTSIDE:
+            return strain, np.inf, []
+        in_range = int(np.argmax(strain[unseen:] > _FAR_OUTSIDE))
+        row = int(np.flatnonzero(worst[: len(worst) - steps + in_range + 1])[-1])
+        column, position = int(excess[row].argmax()), len(series.values) + steps - len(worst) + row
+        return strain, in_range, [notices.input_out_of_range(series, position, self.causes, column, table[row, column])]
+
+    def fitted(self, series: Series, coded: Floats) -> Floats:
+        known, fitted = known_part(series.values), np.full(series.table.shape, np.nan)
+        if known.stop - known.start <= max(part.ensemble.shortest_history for part in self.parts):
+            return series.shaped(fitted)
+        past = Past(series.table[known], self._drive(series, coded, known.start, known.stop)[0])
+        states = states_of(past, self.parts, [part.events for part in self.parts])[0]
+        for at, (part, state, values) in enumerate(zip(self.parts, states, past.table.T)):
+            needed = part.ensemble.shortest_history
+            predictions = part.limits.clip_each(part.screen.moved(state.predictions, state.offsets))
+            if part.limits.rising:
+                predictions = np.maximum(predictions, np.roll(values, 1))
+            is_gap = np.append(np.ones(needed), np.isnan(values[:-1]))
+            follows_gap = np.convolve(is_gap, np.ones(needed), "valid") > 0
+            is_settled = np.logical_or.accumulate(state.variances <= _POORLY_KNOWN * np.nanmedian(state.variances))
+            fitted[known, at] = np.where(is_settled & ~follows_gap, predictions, np.nan)
+        return series.shaped(fitted)
 
     def check(self, series: Series, earlier: Series) -> Check:
         """If the series follows straight on from the `earlier` one, that fills the first windows."""
-        before = earlier.values[self._recent(earlier.values).start :] if series.follows(earlier) else np.zeros(0)
-        values = np.append(before, series.values)
-        known = known_part(values)
-        self._require(known.stop - known.start, "The series to check", spare=1)
-        state, first = self._state(values[known]), known.start - len(before)
-        scores = np.full(len(values), np.nan)
-        scores[known] = state.scores
+        whole, coded, before = series, self.causes.coded(series.inputs), 0
+        if series.follows(earlier):
+            before = len(earlier.values)
+            whole = earlier._replace(values=np.concatenate([earlier.values, series.values]))
+            coded = self.causes.continued(earlier, np.vstack([np.full((before, coded.shape[1]), np.nan), coded]))
+        known = known_part(whole.values)
+        start = self._recent(earlier.table).start if before else known.start
+        self._require(known.stop - start, "The series to check", spare=1)
+        self.causes.require(whole, coded, max(before, start), known.stop, known.stop)
+        past = Past(whole.table[start : known.stop], self._drive(whole, coded, start, known.stop)[0])
+        states = states_of(past, self.parts)[0]
+        if all(np.isnan(state.scores).all() and not state.change for state in states):
+            raise InputError(
+                f"The series to check is too short to fill the model's windows: it has {len(past)} values."
+            )
+        scores = np.full(whole.table.shape, np.nan)
+        scores[start : known.stop] = np.column_stack([state.scores for state in states])
 
-        jumps = {first + at: jump for at, jump in self._jumps(state).items() if first + at >= 0}
-        changes = {at: notices.new_level(series, at, jump) for at, jump in jumps.items()}
-        if state.change and state.change.is_sure:
-            position = max(first + state.change.position, 0)
-            changes[position] = notices.change_from(series, position)
-        aside = first + state.outliers[first + state.outliers >= 0]
-        runs = np.split(aside, 1 + np.flatnonzero(np.diff(aside) > 1))
-        # A forecast can bridge an outage, but it is no lone surprise.
-        changes |= {int(run[0]): notices.outage(series, run[0], run[-1]) for run in runs if len(run) >= NEW_LEVEL}
-        outliers = np.concatenate([aside[:0], *(run for run in runs if len(run) < NEW_LEVEL)])
-        sentences = [changes[at] for at in sorted(changes)] or ["The series follows the model."]
-        sentences += [notices.outliers_set_aside(series, outliers.tolist())] if len(outliers) else []
-        return Check(scores[len(before) :], outliers, min(changes, default=None), " ".join(sentences), series)
+        found = [
+            _departures(series.channel(at), *pair, start - before) for at, pair in enumerate(zip(self.parts, states))
+        ]
+        changes = [at for _, some in found for at in some]
+        sentences = notices.by_channel(series, [[some[at] for at in sorted(some)] for _, some in found])
+        sentences = sentences or ["The series follows the model."]
+        aside = [
+            [notices.outliers_set_aside(series.channel(at), wild)] if wild else [] for at, (wild, _) in enumerate(found)
+        ]
+        sentences += notices.by_channel(series, aside)
+        outliers = np.array(sorted({at for wild, _ in found for at in wild}), dtype=np.int64)
+        return Check(series.shaped(scores[before:]), outliers, min(changes, default=None), " ".join(sentences), series)
+
+    @property
+    def _longest_reading(self) -> int:
+        members = (member for part in self.parts for member in part.ensemble.members)
+        return max(member.input_lags for member in members)
+
+    def _drive(self, series: Series, coded: Floats, start: int, stop: int) -> tuple[Drive, Floats | None]:
+        """For the steps from `start` to `stop`; and its columns in their own units, which may begin earlier."""
+        if not self.causes.used.any():
+            return NO_DRIVE, None
+        first = max(start - self._longest_reading, 0)
+        table = self.causes.table(series, coded, first, stop)
+        return self.causes.drive(table).since(start - first), table
 
     def _require(self, length: int, name: str, spare: int = 0) -> None:
-        if length < (least := spare + min(member.shortest_history for member in self.ensemble.members)):
+        least = spare + max(min(member.shortest_history for member in part.ensemble.members) for part in self.parts)
+        if length < least:
             raise InputError(f"{name} must have at least {least} values, but has {length}.")
 
-    def _recent(self, values: Floats) -> slice:
-        count = _RECENT + _RECENT_WINDOWS * max(member.network.lags for member in self.ensemble.members)
-        known = np.flatnonzero(np.isfinite(values))[-count:]
-        return slice(int(known[0]), int(known[-1]) + 1)
+    def _recent(self, table: Floats) -> slice:
+        lags = max(member.network.lags for part in self.parts for member in part.ensemble.members)
+        known = [np.flatnonzero(np.isfinite(column))[-(_RECENT + _RECENT_WINDOWS * lags) :] for column in table.T]
+        ends = [one[[0, -1]] for one in known if len(one)]
+        return slice(int(np.min(ends)), int(np.max(ends)) + 1)
 
-    def _state(self, values: Floats, events: Events | None = None) -> State:
-        return state_of(values, self.ensemble, self.screen, self.calibration.watch, events)
 
-    def _jumps(self, state: State) -> dict[int, float]:
-        """Each new level's size in the data's units, by its position."""
-        shifts = state.events.shifts
-        usual = np.full(len(shifts), np.nanmedian(state.values))
-        jumps = self.screen.moved(usual, state.offsets[shifts]) - self.screen.moved(usual, state.offsets[shifts - 1])
-        return dict(zip(shifts.tolist(), jumps.tolist()))
+def _departures(series: Series, part: Part, state: State, first: int) -> tuple[list[int], dict[int, str]]:
+    """One channel's lone surprises, and its changes in words by position. The state begins at position `first`."""
+    jumps = {first + at: jump for at, jump in _jumps(part, state).items() if first + at >= 0}
+    changes = {at: notices.new_level(series, at, jump) for at, jump in jumps.items()}
+    if state.change and state.change.is_sure:
+        position = max(first + state.change.position, 0)
+        changes[position] = notices.change_from(series, position)
+    aside = first + state.outliers[first + state.outliers >= 0]
+    runs = np.split(aside, 1 + np.flatnonzero(np.diff(aside) > 1))
+    # A forecast can bridge an outage, but it is no lone surprise.
+    changes |= {int(run[0]): notices.outage(series, run[0], run[-1]) for run in runs if len(run) >= NEW_LEVEL}
+    return [at for run in runs if len(run) < NEW_LEVEL for at in run.tolist()], changes
+
+
+def _jumps(part: Part, state: State) -> dict[int, float]:
+    """Each new level's size in the data's units, by its position."""
+    if not len(at := state.events.shifts):
+        return {}
+    usual = np.full(len(at), np.nanmedian(state.values))
+    jumps = part.screen.moved(usual, state.offsets[at]) - part.screen.moved(usual, state.offsets[at - 1])
+    return dict(zip(at.tolist(), jumps.tolist()))

@@ -2,25 +2,27 @@
 
 import os
 from dataclasses import field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.candidates.units import in_own_units
 from lagloop.forecasting.diagnosis.result import Diagnosis
 from lagloop.forecasting.forecaster import Forecaster, Start
-from lagloop.forecasting.preparation.limits import Limits
-from lagloop.forecasting.preparation.screening import Events, Screen
+from lagloop.forecasting.outlook import shared_horizon
+from lagloop.forecasting.preparation.causes import Causes
 from lagloop.forecasting.preparation.transforms import Transform
+from lagloop.forecasting.request import series_like, with_inputs
 from lagloop.forecasting.results import Check, Forecast
+from lagloop.forecasting.state import Part
 from lagloop.forecasting.storage.files import read_file, write_model
-from lagloop.forecasting.uncertainty.calibration import Calibration
 from lagloop.network.network import Network
-from lagloop.series.series import Series, as_series
+from lagloop.series.series import Series
 from lagloop.support.checks import Floats, Seed, affordable, generator, number, whole_number
-from lagloop.support.errors import InputError
 from lagloop.support.records import Record
+from lagloop.support.words import in_prose
 
 MOST_STEPS = 10_000_000
 _RANKED_PATHS = 200  # at least, among which a sampled path is placed
@@ -49,13 +51,9 @@ class Model(Record):
         The arguments that repeat the fit.
     """
 
-    ensemble: Ensemble = field(repr=False)
-    screen: Screen = field(repr=False)
-    limits: Limits = field(repr=False)
-    calibration: Calibration = field(repr=False)
+    parts: tuple[Part, ...] = field(repr=False)
+    causes: Causes = field(repr=False)
     series: Series = field(repr=False)
-    events: Events = field(repr=False)  # in its known part
-    scale: float = field(repr=False)
     diagnosis: Diagnosis
     usual_steps: int
     training_rows: int
@@ -64,9 +62,39 @@ class Model(Record):
     settings: dict[str, Any]
 
     @cached_property
+    def members(self) -> dict[Member, float]:
+        shares: dict[Member, float] = {}
+        for part in self.parts:
+            for member, share in zip(part.ensemble.members, part.ensemble.shares):
+                shares[member] = shares.get(member, 0.0) + share / len(self.parts)
+        return dict(sorted(shares.items(), key=lambda pair: -len(pair[0].channels)))
+
+    @cached_property
+    def _in_own_units(self) -> list[tuple[Network, Network | None]]:
+        return [in_own_units(member, self.causes) for member in self.members]
+
+    @property
     def networks(self) -> tuple[Network, ...]:
-        """The very maps that forecasts run, best first. Each acts on the data as mapped by its one of `transforms`."""
-        return tuple(member.unscaled() for member in self.ensemble.members)
+        """The very maps that forecasts run, best first. Each acts on the data as mapped by its one of `transforms`.
+
+        Each forecasts its one of `channels_of`, and a driven one reads the inputs that `input_names` lists.
+        """
+        return tuple(network for network, _ in self._in_own_units)
+
+    @property
+    def remainders(self) -> tuple[Network | None, ...]:
+        """For each network that reads inputs alone, the linear one that forecasts what it leaves; else None."""
+        return tuple(remainder for _, remainder in self._in_own_units)
+
+    @property
+    def channels_of(self) -> tuple[tuple[int, ...], ...]:
+        """For each network, the positions of its channels. One that does as well alone has a network of its own."""
+        return tuple(member.channels for member in self.members)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """What driven networks read: the inputs, with a column for each level of a category, and any made from dates."""
+        return tuple(column for cause in self.causes.causes for column in cause.columns)
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
@@ -74,18 +102,18 @@ class Model(Record):
 
         They change nothing unless the network was fitted to a logarithm or a square root.
         """
-        return tuple(member.transform for member in self.ensemble.members)
+        return tuple(member.transform for member in self.members)
 
     @property
     def weights(self) -> Floats:
-        """The share of each of the `networks`."""
-        return self.ensemble.weights
+        """The share of each of the `networks`, over all channels and leads."""
+        return np.array(list(self.members.values()))
 
     @property
-    def bounds(self) -> tuple[float | None, float | None]:
-        """The lowest and highest value that a forecast, band or sample may take, with None for no limit."""
-        low, high = (None if np.isinf(end) else end for end in self.limits[:2])
-        return low, high
+    def bounds(self) -> Any:
+        """The lowest and highest value of a forecast, band or sample, with None for no limit; or a pair per channel."""
+        pairs = tuple(tuple(None if np.isinf(end) else end for end in part.limits[:2]) for part in self.parts)
+        return pairs if len(pairs) > 1 else pairs[0]
 
     @cached_property
     def fitted(self) -> Floats:
@@ -93,56 +121,74 @@ class Model(Record):
 
         It is NaN at the start and just after a gap. Outliers and levels are as the whole series shows them.
         """
-        return self._forecaster.fitted(self.series, self.events)
+        return self._forecaster.fitted(self.series, self.causes.coded(self.series.inputs))
 
     @property
     def residuals(self) -> Floats:
         return self.series.values - self.fitted
 
     def forecast(
-        self, steps: int | None = None, *, history: Any = None, level: float = 0.9, tolerance: float = 0.4
+        self,
+        steps: int | None = None,
+        *,
+        history: Any = None,
+        inputs: Any = None,
+        level: float = 0.9,
+        tolerance: float = 0.4,
     ) -> Forecast:
-        """Forecast the next `steps` values; by default `usual_steps`.
+        """Forecast the next `steps` values; by default as many as the inputs reach, or else `usual_steps`.
 
         Parameters
         ----------
         history
             Another stretch of the same system to continue, with no refit. It takes the same forms as `fit`'s series,
             and is screened alike. If its end does not follow the model, the forecast warns, the band widens to match,
-            and the horizon is 0.
+            and the horizon is 0. With inputs, a few values are enough: the forecast is then a simulation.
+        inputs
+            A row for each value of `history`, if that is given, and then one for each step ahead. Dated inputs are
+            matched by time. A frame given as `history` may hold them, with its last rows as the future.
         level
             The probability for the band and the horizon.
         tolerance
             The error, in standard deviations of the series, that the horizon allows.
         """
         steps, level, tolerance = check_request(steps, level, tolerance)
-        start = self._start(history)
-        unseen = start.outlook.unseen
-        distribution, spread, overruled = start.outlook.distribution(steps or self.usual_steps)
-        horizon = self.calibration.horizons.horizon(distribution, spread, level, tolerance, self.scale)
-        # Where the networks and an inferred limit disagree by much, either may be wrong.
-        horizon = min(horizon, int(np.argmax(np.append(overruled, np.inf) > tolerance * self.scale)))
-        horizon = 0 if start.is_doubtful else max(horizon - unseen, 0)
-        values, (lower, upper) = distribution.values[unseen:], distribution.band(level)[:, unseen:]
-        said = (start.warnings, start.outliers, start.changes)
-        return Forecast(values, lower, upper, horizon, level, tolerance, start.series, *said)
+        start, steps = self._start(history, inputs, steps)
+        unseen, remarks = start.outlooks[0].unseen, start.remarks
+        found = [outlook.distribution(steps) for outlook in start.outlooks]
+        horizon = shared_horizon(self.parts, found, level, tolerance) - unseen
+        horizon = 0 if remarks.is_doubtful else int(np.clip(horizon, 0, start.in_range))
+        columns = np.array([(one.values, *one.band(level)) for one, _, _ in found])[..., unseen:]
+        values, lower, upper = start.series.shaped(columns.transpose(1, 2, 0))
+        return Forecast(values, lower, upper, horizon, level, tolerance, start.series, *remarks[:3])
 
-    def sample(self, steps: int, count: int = 100, *, history: Any = None, rng: Seed = 0) -> Floats:
-        """`count` possible futures, as rows.
+    def sample(self, steps: int, count: int = 100, *, history: Any = None, inputs: Any = None, rng: Seed = 0) -> Floats:
+        """`count` possible futures, as (count, steps), with a last axis for the channels if there are several.
 
         Each follows one of the networks, with noise the size of its errors. The values of each step are then spread
         out or drawn in to agree with the forecast's bands.
         """
         steps, count = whole_number(steps, "steps", 1, MOST_STEPS), whole_number(count, "count", 1)
-        affordable(4 * steps * count, "The samples, with their ranks,")
-        ranked = max(count, min(_RANKED_PATHS, _RANKED_VALUES // steps))
-        return self._start(history).outlook.samples(steps, ranked, generator(rng))[:count]
+        affordable(4 * steps * count * len(self.parts), "The samples, with their ranks,")
+        ranked, random = max(count, min(_RANKED_PATHS, _RANKED_VALUES // (steps * len(self.parts)))), generator(rng)
+        start = self._start(history, inputs, steps)[0]
+        past, unseen, picks = start.outlooks[0].past, start.outlooks[0].unseen, random.random(ranked)
 
-    def check(self, y: Any) -> Check:
+        @cache
+        def shared(member: Member) -> Floats:
+            return member.samples(past, ranked, unseen + steps, random)
+
+        def draw(member: Member, wanted: int) -> Floats:
+            return shared(member) if len(member.channels) > 1 else member.samples(past, wanted, unseen + steps, random)
+
+        paths = [outlook.samples(steps, picks, draw, random)[:count] for outlook in start.outlooks]
+        return start.series.shaped(np.stack(paths, axis=-1))
+
+    def check(self, y: Any, *, inputs: Any = None) -> Check:
         """Whether new values still follow the model: which are lone surprises, and where any change begins.
 
-        `y` takes the same forms as `fit`'s series. Dated values that go straight on from the fitted series are judged
-        from the first; otherwise the first few only fill the windows.
+        `y` and `inputs` take the same forms as in `fit`. Dated values that go straight on from the fitted series are
+        judged from the first; otherwise the first few only fill the windows.
 
         Examples
         --------
@@ -152,7 +198,7 @@ class Model(Record):
         >>> model.check(wave[400:]).change, model.check(np.append(wave[400:550], 3 + wave[550:])).change
         (None, 150)
         """
-        return self._forecaster.check(self._alike(y), self.series)
+        return self._forecaster.check(series_like(self.series, self.causes, y, inputs), self.series)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with the series that it continues, to a file that `lagloop.load` reads."""
@@ -160,27 +206,21 @@ class Model(Record):
 
     @property
     def _forecaster(self) -> Forecaster:
-        return Forecaster(self.ensemble, self.screen, self.limits, self.calibration)
+        return Forecaster(self.parts, self.causes)
 
-    def _alike(self, given: Any) -> Series:
-        series, own = as_series(given), self.series.calendar
-        other = series.calendar
-        if "number" not in (own.unit, other.unit) and len(series.values) > 1 and own.describe(1) != other.describe(1):
-            raise InputError(
-                f"The model was fitted at a step of {own.describe(1)}, but this series has one of {other.describe(1)}."
-            )
-        is_unnamed = own.unit == other.unit == "number" and not other.detail
-        return series.counted_in(own.detail or None) if is_unnamed else series
-
-    def _start(self, history: Any) -> Start:
-        return self._own_start if history is None else self._forecaster.start(self._alike(history))
+    def _start(self, history: Any, inputs: Any, steps: int | None) -> tuple[Start, int]:
+        series = self.series if history is None else series_like(self.series, self.causes, history, inputs)
+        coded, steps = with_inputs(series, self.causes, inputs if history is None else None, steps, self.usual_steps)
+        if history is None and not self.causes.used.any():
+            return self._own_start, steps
+        return self._forecaster.start(series, coded, steps, is_fitted=history is None), steps
 
     @cached_property
     def _own_start(self) -> Start:
-        return self._forecaster.start(self.series, self.events)
+        return self._forecaster.start(self.series, np.zeros((0, 0)), 0, is_fitted=True)
 
     def __repr__(self) -> str:
-        shapes = ", ".join(member.network.architecture for member in self.ensemble.members)
+        shapes = in_prose(list(dict.fromkeys(network.architecture for network in self.networks)))
         return f"Model({self.diagnosis.regime}, networks: {shapes})"
 
     def _repr_html_(self) -> str:

@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from lagloop.forecasting.preparation.causes import Causes
 from lagloop.series.series import Series
+from lagloop.support.words import in_prose
 
 _MOST_NAMED = 3
 
@@ -11,7 +15,7 @@ def _listed(series: Series, positions: Sequence[int]) -> str:
     named = [f"{series.values[at]:.6g} at {series.label(at)}" for at in positions[-_MOST_NAMED:]]
     if len(positions) > _MOST_NAMED:
         named.append(f"{len(positions) - _MOST_NAMED:,} earlier")
-    return " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+    return in_prose(named)
 
 
 def outliers_set_aside(series: Series, positions: Sequence[int]) -> str:
@@ -19,7 +23,7 @@ def outliers_set_aside(series: Series, positions: Sequence[int]) -> str:
     return f"Set aside {count}: {_listed(series, positions)}."
 
 
-def doubtful_end(series: Series, positions: Sequence[int]) -> str:
+def wild_end_set_aside(series: Series, positions: Sequence[int]) -> str:
     subject = "value is" if len(positions) == 1 else "values are"
     return (
         f"The last {subject} far from what was expected: {_listed(series, positions)}. The forecast takes that for an "
@@ -53,8 +57,23 @@ def outage(series: Series, first: int, last: int) -> str:
     return f"The series left the model from {series.label(first)} to {series.label(last)}."
 
 
-def unforeseen_end(series: Series, position: int) -> str:
+def wild_end_kept(series: Series, position: int) -> str:
     return (
         f"The last value is far from what was expected: {_listed(series, [position])}. The forecast takes it as real, "
         "but it may be an accident, so the trust horizon is 0."
     )
+
+
+def input_out_of_range(series: Series, position: int, causes: Causes, column: int, value: float) -> str:
+    name, (lowest, highest) = causes.causes[causes.owners[column]].name, causes.figures[2:4, column]
+    what = f"is {value:.4g}, far outside its fitted range of {lowest:.4g} to {highest:.4g}"
+    return (
+        f"At {series.label(position)} the input {name!r} {what if np.isfinite(value) else 'has a value never seen before'}. "
+        "The band is widened and the trust horizon ends there."
+    )
+
+
+def by_channel(series: Series, sentences: Sequence[Sequence[str]]) -> list[str]:
+    """Each channel's sentences, headed by its name if there are several."""
+    headings = [f"{name}: " for name in series.names] if len(sentences) > 1 else [""]
+    return [heading + sentence for heading, own in zip(headings, sentences) for sentence in own]

@@ -1,6 +1,6 @@
 """What forecasting returns."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from lagloop.series.calendars import Calendar
 from lagloop.series.frames import frame_like
 from lagloop.series.series import Series, time_labels
-from lagloop.support.checks import Floats, Integers
+from lagloop.support.checks import Floats, Integers, choice, whole_number
 from lagloop.support.records import Record
 
 
@@ -18,10 +18,11 @@ class Forecast(Record):
     Attributes
     ----------
     values, lower, upper
-        The forecast, and the band that holds each value with probability `level`.
+        The forecast, and the band that holds each value with probability `level`: (steps, channels), if there are
+        several.
     horizon
         The leading steps that all stay within `tolerance` standard deviations of the series, with probability
-        `level`. It is at most the length of the forecast.
+        `level`. It is at most the length of the forecast. With several channels, it is on their RMS error.
     history
         The series that it continues.
     warnings
@@ -51,6 +52,17 @@ class Forecast(Record):
     def calendar(self) -> Calendar:
         return self.history.calendar
 
+    def channel(self, which: int | str) -> "Forecast":
+        """The forecast of one channel, by name or position. Its horizon and warnings are still those of all."""
+        names = self.history.names
+        at = (
+            names.index(choice(which, "channel", names))
+            if isinstance(which, str)
+            else whole_number(which, "channel", 0, len(names) - 1)
+        )
+        values, lower, upper = (one.reshape(len(one), -1)[:, at] for one in (self.values, self.lower, self.upper))
+        return replace(self, values=values, lower=lower, upper=upper, history=self.history.channel(at))
+
     @property
     def summary(self) -> str:
         """The trust horizon in plain words, in the data's own units."""
@@ -64,7 +76,7 @@ class Forecast(Record):
         return f"The forecast stays {promise}, for {f'its whole length of {reach}' if whole else reach}."
 
     def rows(self) -> list[tuple[str, ...]]:
-        """Time, forecast, lower and upper as text, with as many decimals as the band makes meaningful."""
+        """One channel's time, forecast, lower and upper as text, with as many decimals as the band makes meaningful."""
         largest = np.abs([self.lower, self.upper]).max()
         decimals = max(2 - int(np.floor(np.log10(max((self.upper - self.lower).min(), 1e-4 * largest) or 1.0))), 0)
         style = f"z.{decimals}f" if decimals < 10 and largest < 1e12 else ".5g"
@@ -76,8 +88,14 @@ class Forecast(Record):
         )
 
     def to_frame(self) -> Any:
-        """The columns time, forecast, lower and upper: in polars if the input was, otherwise in pandas."""
-        columns = {"time": self.times, "forecast": self.values, "lower": self.lower, "upper": self.upper}
+        """The columns time, forecast, lower and upper: in polars if the input was, otherwise in pandas.
+
+        With several channels, each has a row for each time, and a column `channel` names it.
+        """
+        names = self.history.names
+        columns = {"time": self.times.repeat(len(names))}
+        columns |= {"channel": np.tile(np.array(names, dtype=object), len(self.values))} if len(names) > 1 else {}
+        columns |= {"forecast": self.values.ravel(), "lower": self.lower.ravel(), "upper": self.upper.ravel()}
         return frame_like(self.history.library, columns)
 
     def _repr_html_(self) -> str:
@@ -94,6 +112,7 @@ class Check(Record):
     ----------
     scores
         Each value's distance from its one-step forecast, in usual errors. NaN at gaps, and for the first few values.
+        With several channels, (time, channels).
     outliers
         The positions of lone surprises.
     change
@@ -120,12 +139,12 @@ class Backtest(Record):
     origins
         The position of each forecast's first value.
     actual
-        What happened, (origins, steps).
+        What happened: (origins, steps), and a last axis for the channels if there are several.
     forecasts
         By method, the same shape: "lagloop", "linear" (the best linear windows) and "naive" (the last value); and
         "last season", if the series has a steady cycle of a whole number of steps.
     errors
-        By method, the RMS error at each step ahead.
+        By method, the RMS error at each step ahead. With several channels, it is over all, in their standard deviations.
     coverage
         The share of the actual values that lay inside lagloop's band.
     """

@@ -1,17 +1,35 @@
 """From values to the state that forecasts start from: the one way, for the fitted series, a history and a check."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.preparation.limits import Limits
+from lagloop.forecasting.preparation.past import Past
 from lagloop.forecasting.preparation.screening import Events, Screen
-from lagloop.forecasting.uncertainty.surprises import MOST_SCORE, Change, Watch
+from lagloop.forecasting.uncertainty.calibration import Calibration
+from lagloop.forecasting.uncertainty.surprises import MOST_SCORE, Change, lone_surprises
 from lagloop.support.checks import Floats, Integers
 
 
+class Part(NamedTuple):
+    """What a model holds for one channel.
+
+    `events` are the screen's, in the known part of the fitted series, and `scale` is that series' standard deviation.
+    """
+
+    ensemble: Ensemble
+    screen: Screen
+    limits: Limits
+    calibration: Calibration
+    events: Events
+    scale: float
+
+
 class State(NamedTuple):
-    """What a model makes of some values.
+    """What a model makes of one channel's values.
 
     `values` are what its networks see: with NaN at the `outliers`, and all at the level that the networks know. Each
     lies `offsets` from its real level, on the screen's scale. `predictions` and `variances` are their one-step
@@ -28,35 +46,46 @@ class State(NamedTuple):
     change: Change | None
 
 
-def state_of(values: Floats, ensemble: Ensemble, screen: Screen, watch: Watch, events: Events | None = None) -> State:
-    """The screen finds the `events` unless they are known. The networks then look for what it cannot see."""
-    events = screen.events_in(values) if events is None else events
-    offsets = _offsets(values, ensemble, screen, watch, events)
-    levelled = screen.moved(values, -offsets)
-    screened = levelled.copy()
-    screened[events.outliers] = np.nan
-    aside, predictions, variances = watch.lone_surprises(ensemble.usable_with(screened), screened)
-    screened[aside] = np.nan
-    scores = watch.scores(levelled, predictions, variances)
-    judged = np.where(np.isnan(screened), np.nan, scores)
-    change = watch.change(judged, values)
-    # With no value that the model has foreseen, nothing vouches for the rest.
-    if np.isnan(judged).all() and (aside.any() or not ensemble.can_reach(screened)):
-        change = Change(0, ongoing=True)
-    outliers = np.union1d(events.outliers, np.flatnonzero(aside))
-    return State(screened, offsets, outliers, events, predictions, variances, scores, change)
+def states_of(past: Past, parts: Sequence[Part], events: Sequence[Events] | None = None) -> tuple[list[State], Past]:
+    """With what the networks see. The screens find the `events` unless they are known; the networks find the rest."""
+    events = events or [part.screen.events_in(values) for part, values in zip(parts, past.table.T)]
+    is_wild = np.zeros(past.table.shape, dtype=bool)
+    for channel, found in enumerate(events):
+        is_wild[found.outliers, channel] = True
+    tame = Past(np.where(is_wild, np.nan, past.table), past.drive)
+    offsets = [_offsets(tame, part, found) for part, found in zip(parts, events)]
+    levelled = np.column_stack([part.screen.moved(one, -by) for part, one, by in zip(parts, past.table.T, offsets)])
+
+    def one_step(table: Floats) -> Floats:
+        seen = Past(table, past.drive)
+        return np.array([part.ensemble.usable_with(seen).one_step(seen) for part in parts]).transpose(1, 2, 0)
+
+    watches = [part.calibration.watch for part in parts]
+    aside, predictions, variances = lone_surprises(watches, one_step, np.where(is_wild, np.nan, levelled))
+    screened, states = Past(np.where(is_wild | aside, np.nan, levelled), past.drive), []
+    for at, (part, watch) in enumerate(zip(parts, watches)):
+        values, foreseen = screened.table[:, at], (predictions[:, at], variances[:, at])
+        scores = watch.scores(levelled[:, at], *foreseen)
+        judged = np.where(np.isnan(values), np.nan, scores)
+        change = watch.change(judged, past.table[:, at])
+        # With no value that the model has foreseen, nothing vouches for the rest.
+        if np.isnan(judged).all() and (aside[:, at].any() or not part.ensemble.can_reach(screened)):
+            change = Change(0, ongoing=True)
+        outliers = np.flatnonzero(is_wild[:, at] | aside[:, at])
+        states.append(State(values, offsets[at], outliers, events[at], *foreseen, scores, change))
+    return states, screened
 
 
-def _offsets(values: Floats, ensemble: Ensemble, screen: Screen, watch: Watch, events: Events) -> Floats:
+def _offsets(past: Past, part: Part, events: Events) -> Floats:
     """Networks that return to a mean know one level. Of those that the values have had, it is where they miss least."""
-    to_latest = events.moved(len(values))
+    to_latest, channel = events.moved(len(past)), part.ensemble.channel
     if not len(events.shifts):
         return to_latest
-    cleaned = screen.cleaned(values, events)
+    cleaned = part.screen.cleaned(past.table[:, channel], events)
 
     def misfit(offset: float) -> float:
-        moved = screen.moved(cleaned, np.full(len(values), -offset))
-        scores = watch.scores(moved, *ensemble.usable_with(moved).one_step(moved))
+        moved = past.with_channel(channel, values := part.screen.moved(cleaned, np.full(len(past), -offset)))
+        scores = part.calibration.watch.scores(values, *part.ensemble.usable_with(moved).one_step(moved))
         return float(np.nansum(np.minimum(np.abs(scores), MOST_SCORE)))
 
     levels = [0.0, *to_latest[events.shifts - 1]]

@@ -10,9 +10,10 @@ from lagloop.io.cells import Cells
 from lagloop.io.columns import in_zone, with_dates_assembled, with_serials_as_dates, without_row_numbers
 from lagloop.io.sources import read_source
 from lagloop.io.tables import find_table, typed_frame
+from lagloop.series.calendars import LONGEST_SERIES
 from lagloop.series.codes import doubtful_code, without_codes
 from lagloop.series.frames import choose_columns, find_column
-from lagloop.series.series import LONGEST_SERIES, as_series
+from lagloop.series.intake import as_series
 from lagloop.support.checks import choice
 from lagloop.support.errors import InputError
 
@@ -119,7 +120,7 @@ def read_series(
         Oldest first, on regular times, with NaN at gaps.
     """
     frame = read_table(path, column=column, **options)
-    series = choose_columns(frame, column, time)
+    series = choose_columns(frame, column, time)[0].iloc[:, 0]
     if options.get("missing") is None:
         refuse_doubtful_code(series)
     if series.dtype.kind not in "iufb" and column is not None:

@@ -14,6 +14,8 @@ from lagloop.support.checks import Floats
 from lagloop.support.threads import checkpoint
 
 _RETRIES = 10
+_FIRST_DAMPING = 1e-4  # of the mean curvature, for a moving problem
+_PROBE, _MOST_BEND = 0.1, 1.5  # shares of a step: at which its bend is measured, and that the bend may be
 _ROUNDING = 1e-14  # of each diagonal entry: keeps normal equations positive definite
 
 
@@ -28,9 +30,20 @@ class Problem(NamedTuple):
     mix: Callable[[Floats], Floats] = np.asarray
 
 
+class Moving(NamedTuple):
+    """Errors that are no fixed function of the outputs, such as those of a free run.
+
+    `errors` gives them for a network. `linearised` gives a problem whose `targets` are those errors, and whose `mix`
+    turns changes of the outputs into how much they fall.
+    """
+
+    errors: Callable[[Network], Floats]
+    linearised: Callable[[Network], Problem]
+
+
 def solve_normal(matrix: Floats, right: Floats, diagonal: Floats) -> Floats:
     """Solve ``(matrix + diag(diagonal)) x = right``, where the matrix is positive semidefinite up to rounding."""
-    for margin in _ROUNDING * 100.0 ** np.arange(8):
+    for margin in _ROUNDING * 100.0 ** np.arange(8 if len(matrix) else 0):
         shifted = matrix.copy()
         shifted.flat[:: len(matrix) + 1] += diagonal + margin * (matrix.diagonal() + 1e-6)
         _, solution, failed = lapack.dposv(shifted.T, right, overwrite_a=True)
@@ -76,11 +89,21 @@ class LevenbergMarquardt:
                 return True
         return False
 
-    def tune_decay(self, rows: int) -> None:
+    def run_moving(self, problem: Moving, iterations: int, *, tolerance: float) -> bool:
+        """As `run`, with the problem linearised afresh for each step and every weight damped."""
+        for _ in range(iterations):
+            checkpoint()
+            if not (fall := self._curved_step(problem)):
+                return True
+        return fall < tolerance
+
+    def tune_decay(self, rows: int, inflation: float = 1.0) -> None:
         """Set each layer's decay to maximise the evidence (MacKay), from the curvature of the last step."""
+        if not self.curvature.size or not np.isfinite(self.squared_error * inflation):
+            return
         covariance = solve_normal(self.curvature, np.eye(len(self.decay)), self.decay)
         determined = np.bincount(self.layers, np.clip(1 - self.decay * covariance.diagonal(), 1e-3, 1))
-        noise = self.squared_error / max(rows - determined.sum(), 1)
+        noise = inflation * self.squared_error / max(rows - determined.sum(), 1)
         sizes = np.bincount(self.layers, parameters_of(self.network) ** 2)
         self.decay = np.clip(noise * determined / (sizes + 1e-12), 1e-14, 1e4)[self.layers]
 
@@ -124,3 +147,37 @@ class LevenbergMarquardt:
                 return True
             damping *= 4
         return False
+
+    def _curved_step(self, problem: Moving) -> float:
+        """The share by which the loss fell.
+
+        A free run's loss has long, curved valleys, so each step bends with them, by the errors' second derivative
+        along it (Transtrum and Sethna, 2012).
+        """
+        parameters, count = parameters_of(self.network), len(self.decay)
+        inputs, errors, mix = problem.linearised(self.network)
+        jacobian = mix(parameter_jacobian(self.network, inputs)[1])
+        curvature = (jacobian.T @ jacobian)[:count, :count]
+        if not np.isfinite(curvature).all() or not np.isfinite(errors @ errors):
+            return 0.0
+        self.curvature, self.squared_error = curvature, float(errors @ errors)
+        self.loss = before = self.squared_error + float(self.decay @ parameters**2)
+        descent = (errors @ jacobian)[:count] - self.decay * parameters
+        damping = self.damping or _FIRST_DAMPING
+        for _ in range(_RETRIES):
+            diagonal = self.decay + damping * curvature.diagonal().mean()
+            step, bend = solve_normal(curvature, descent, diagonal), np.zeros(count)
+            if self.network.hidden:
+                nearby = problem.errors(with_parameters(self.network, parameters + _PROBE * step))
+                second = 2 / _PROBE * ((nearby - errors) / _PROBE + jacobian[:, :count] @ step)
+                bend = solve_normal(curvature, (second @ jacobian)[:count], diagonal)
+            if np.linalg.norm(bend) <= _MOST_BEND * np.linalg.norm(step):
+                moved = parameters + step + bend / 2
+                after = problem.errors(trial := with_parameters(self.network, moved))
+                if (loss := float(after @ after + self.decay @ moved**2)) < before:
+                    self.network, self.squared_error, self.loss = trial, float(after @ after), loss
+                    self.damping = damping / 4
+                    return 1 - loss / before
+            damping *= 3
+        self.damping = 0.0
+        return 0.0

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lagloop.support.checks import Floats, Integers
 
@@ -57,15 +58,9 @@ class Window(NamedTuple):
         """A value for each column, from one for each channel and input."""
         return np.append(np.tile(of_channels, self.lags), np.tile(of_inputs, self.input_lags))
 
-    def rows(self, values: Floats, inputs: Floats, positions: Integers) -> Floats:
-        """What is read to predict the values at these positions."""
-        fed_back = values[positions[:, None] - np.arange(1, self.lags + 1)].reshape(len(positions), self.state)
-        return np.hstack([fed_back, self.input_rows(inputs, positions)]) if self.inputs else fed_back
-
-    def input_rows(self, inputs: Floats, positions: Integers, first: Integers | int = 0) -> Floats:
-        """The inputs' columns. Before position `first`, the inputs are taken to have been as they are there."""
-        earlier = np.maximum(positions[:, None] - np.arange(self.input_lags), np.reshape(first, (-1, 1)))
-        return inputs[earlier].reshape(len(positions), self.width - self.state)
+    def along(self, values: Floats) -> Floats:
+        """What is fed back to predict each of the values (time, channels) after the first window."""
+        return sliding_window_view(values[:-1], self.lags, axis=0)[..., ::-1].swapaxes(1, 2).reshape(-1, self.state)
 
     def inputs_for(self, inputs: Floats, start: int, stop: int) -> Floats:
         """The rows that steps `start` to `stop` read. Before the first row, the inputs are as they are there."""

@@ -9,6 +9,7 @@ from lagloop.support.checks import Floats, Integers
 from lagloop.support.errors import InputError
 
 _JITTER = 0.1  # of a step: rounded or slightly late time stamps still count as regular
+LONGEST_SERIES = 20_000_000
 DAY = 86_400.0
 YEAR = 365.2425 * DAY
 # In seconds, on average: the calendar's own units, and those of pandas periods.
@@ -154,6 +155,33 @@ def calendar_of(times: Any, name: str = "") -> tuple[Calendar, Integers]:
     if np.is_busday(days).all() and np.median(gaps) == 1 and (days[-1] - days[0]).astype(int) >= 7:
         return _regular(replace(base, unit="business day"), np.busday_count("1970-01-01", days), times)
     return _regular(base, days.astype(np.int64), times)
+
+
+def positions_on(calendar: Calendar, times: Any) -> Integers:
+    """Of these times (a pandas index), with -1 for those that lie before the calendar's start or between its steps."""
+    import pandas as pd
+
+    if calendar.unit == "number":
+        numbers = times.total_seconds() if isinstance(times, pd.TimedeltaIndex) else times
+        places = (np.asarray(numbers, dtype=float) - calendar.origin) / calendar.step
+        is_on = (np.abs(places - np.rint(places)) <= _JITTER) & (places > -1) & (places < LONGEST_SERIES)
+        return np.where(is_on, np.rint(places), -1).astype(np.int64)
+    first = as_instants(calendar.times(0, 1))
+    times = as_instants(times)
+    if (times.tz is None) != (first.tz is None):
+        raise InputError("The series and its inputs must both have a time zone, or both have none.")
+    if times.isna().all():
+        return np.full(len(times), -1)
+    step = pd.Timedelta(seconds=calendar.seconds or DAY)
+    count = int(np.clip(1.05 * (times.max() - first[0]) / step + 7, 1, LONGEST_SERIES))
+    grid = as_instants(calendar.times(0, count))
+    times = times if times.tz is None else times.tz_convert(grid.tz)
+    return np.asarray(grid.get_indexer(times, method="nearest", tolerance=_JITTER * step), dtype=np.int64)
+
+
+def as_instants(times: Any) -> Any:
+    """Dates as they are, and periods as their starts."""
+    return times.to_timestamp() if hasattr(times, "to_timestamp") else times
 
 
 def _zone_name(times: Any) -> str | None:

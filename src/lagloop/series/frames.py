@@ -73,6 +73,20 @@ def _listed(names: Any) -> str:
     return ", ".join(repr(str(name)) for name in list(names)[:12]) + (", ..." if len(names) > 12 else "")
 
 
+def with_dates_as_index(frame: Any) -> Any:
+    """The frame indexed by its column of dates, if it has one. Numbers are never taken for times."""
+    import pandas as pd
+
+    if pd.api.types.infer_dtype(frame.index) in ("date", "datetime"):
+        return frame.set_axis(pd.DatetimeIndex(frame.index))
+    kinds = [pd.api.types.infer_dtype(column) for _, column in frame.items()]
+    found = [name for name, kind in zip(frame.columns, kinds) if kind.startswith(("date", "period", "timedelta"))]
+    if len(found) > 1:
+        raise InputError(f"Several columns hold times ({_listed(found)}); choose one with time (--time).")
+    is_timed = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
+    return with_dates_as_index(frame.set_index(found[0])) if found and not is_timed else frame
+
+
 def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -> Any:
     """The frame indexed by its time column, if it has one."""
     import pandas as pd
@@ -83,12 +97,10 @@ def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -
         return frame.set_index(find_column(frame, time))
     if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
         return frame
-    others = [name for name in frame.columns if name not in taken]
-    kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in others}
-    found = [name for name in others if kinds[name].startswith(("date", "period", "timedelta"))]
-    if len(found) > 1:
-        raise InputError(f"Several columns hold times ({_listed(found)}); choose one with time (--time).")
-    if not found and len(frame.columns) > 1:
+    if (dated := with_dates_as_index(frame)) is not frame:
+        return dated
+    others, found = [name for name in frame.columns if name not in taken], []
+    if len(frame.columns) > 1:
         numeric = [name for name in others if frame[name].dtype.kind in "iuf"]
         named = [name for name in numeric if str(name).casefold() in _TIME_NAMES]
         found = (
@@ -108,18 +120,31 @@ def _counts_time(column: Any) -> bool:
     return bool(len(steps) and max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9)
 
 
-def choose_columns(frame: Any, column: str | None, time: str | None) -> Any:
-    """The value column of a pandas frame, indexed by its times."""
-    chosen = () if column is None else (find_column(frame, column),)
-    frame = with_time_index(frame, time, chosen)
-    if chosen and chosen[0] in frame.columns:
-        return frame[chosen[0]]
-    names = [name for name, kind in frame.dtypes.items() if kind.kind in "iufb"] or list(frame.columns)
+def listed_names(given: Any) -> list[Any]:
+    """None, one name or several, as a list."""
+    return [] if given is None else list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+
+
+def choose_columns(frame: Any, column: Any, time: str | None, inputs: Any = None) -> tuple[Any, Any]:
+    """A pandas frame's columns of values and of inputs, as two frames that are indexed by its times."""
+    chosen, causes = ([find_column(frame, name) for name in listed_names(given)] for given in (column, inputs))
+    if len({*chosen, *causes}) < len(chosen) + len(causes):
+        raise InputError(f"Each column can be used once, but these were named: {_listed([*chosen, *causes])}.")
+    frame = with_time_index(frame, time, (*chosen, *causes))
+    if any(name not in frame.columns for name in causes):
+        raise InputError("The column of the times cannot also be an input.")
+    if chosen and all(name in frame.columns for name in chosen):
+        return frame[chosen], frame[causes]
+    rest = frame.drop(columns=causes)
+    names = [name for name, kind in rest.dtypes.items() if kind.kind in "iufb"] or list(rest.columns)
     if len(names) > 1 and not chosen:
-        raise InputError(f"Several columns could be the values ({_listed(names)}); choose one with column (--column).")
+        raise InputError(
+            f"Several columns could be the values ({_listed(names)}); choose one, or a list of channels, with column "
+            "(--column)."
+        )
     if chosen or not names or (frame.index.name is None and _are_dates(names[0], frame[names[0]])):
         raise InputError("There is no column of values besides the times.")
-    return frame[names[0]]
+    return frame[names], frame[causes]
 
 
 def _are_dates(name: Any, column: Any) -> bool:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from lagloop.forecasting.candidates.effects import Effect
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
@@ -21,17 +22,21 @@ class Traits(NamedTuple):
     baseline: bool = False  # it has nothing to learn, so it stands alone if it is about as good as any
     keeps_cycles: bool = False  # it carries known periods on without fading
     lags: int = 0  # of its window, if that makes it slow to judge or tells it from its kin
+    joint: bool = False  # it reads all channels and inputs itself, rather than one channel's own past
 
 
 @dataclass(frozen=True)
 class Candidate(ABC):
     """A way to fit a network. It is a value: the same data and `earlier` fit always give the same member.
 
-    A `head_start`, in loss, says what is known of it beforehand.
+    A `head_start`, in loss, says what is known of it beforehand. One that is not joint is fitted to one `channel`, less
+    the `effect` of any inputs.
     """
 
     transform: Transform = field(default=IDENTITY, kw_only=True)
     head_start: float = field(default=0.0, kw_only=True)
+    channel: int = field(default=0, kw_only=True)
+    effect: Effect | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -40,6 +45,14 @@ class Candidate(ABC):
     @abstractmethod
     def fit(self, data: Data, earlier: Member | None) -> Member:
         """`data` have been through the `transform`. `earlier` is this candidate's fit to their first part, if any."""
+
+    def fitted(self, data: Data, earlier: Member | None) -> Member:
+        """`fit`, given all channels as they are."""
+        if self.traits.joint:
+            return replace(self.fit(data.through(self.transform), earlier), channels=tuple(range(data.channels)))
+        own = data.channel(self.channel).through(self.transform)
+        own, effect, summaries = self.effect.taken_from(own) if self.effect else (own, None, None)
+        return replace(self.fit(own, earlier), channels=(self.channel,), effect=effect, summaries=summaries)
 
     @property
     def kind(self) -> Hashable:

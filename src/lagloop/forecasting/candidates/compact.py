@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.dynamics.kalman import Noise
+from lagloop.forecasting.candidates.basis import Shape
 from lagloop.forecasting.candidates.candidate import Candidate, Plan
 from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.candidates.shapes import Layout, Shape, Shaped, Survey, survey
+from lagloop.forecasting.candidates.shapes import Layout, Shaped, Survey, survey
 from lagloop.forecasting.candidates.trainer import Trainer
 from lagloop.forecasting.preparation.data import Data
 
 _PROBE_WINDOWS = ((0.3, 2), (0.8, 4), (2, 9))  # in oscillations, and at least so many lags
-_PROBE_LAGS, _PROBE_INPUTS, _PROBE_ROWS = 200, 7, 1_500  # at most, which keeps it quick
+_PROBE_LAGS, _PROBE_COMPONENTS, _PROBE_ROWS = 200, 7, 1_500  # at most, which keeps it quick
 _PROBE_UNITS = (2, 12)
 _ROWS_PER_PROBE_UNIT, _FEWEST_PROBE_ROWS = 50, 40
 _DECAYS = (0.0, 3.0, 1e3)  # for a size that the caller chose, which may be far too large for the data
@@ -27,12 +27,16 @@ _CLEAN_PENALTY, _NOISY_PENALTY, _SHORT_PENALTY = 0.25, 0.4, 1.0  # few rows leav
 _REFIT_ROUNDS = 6
 _FEWEST_NETWORKS = 3  # their spread gives the horizon
 
-_SCOUT_WINDOWS, _SCOUT = (1.1, 2.5), Layout((11, 11), inputs=9)
-_LAYOUTS = (Layout((16, 14), inputs=9), Layout((14, 14), inputs=10, share=1.25), Layout((34,), inputs=8, share=0.85))
+_SCOUT_WINDOWS, _SCOUT = (1.1, 2.5), Layout((11, 11), components=9)
+_LAYOUTS = (
+    Layout((16, 14), components=9),
+    Layout((14, 14), components=10, share=1.25),
+    Layout((34,), components=8, share=0.85),
+)
 
 # A short record gets many small networks with long windows, whose widths are in units that grow with the rows.
-_DEEP = Layout((1, 1), inputs=16, share=1.7, memory=0.5)
-_SHALLOW = (Layout((2,), inputs=8), _DEEP._replace(widths=(1.3,)))
+_DEEP = Layout((1, 1), components=16, share=1.7, memory=0.5)
+_SHALLOW = (Layout((2,), components=8), _DEEP._replace(widths=(1.3,)))
 _SHORT_LAYOUTS = (_DEEP, *_SHALLOW, _DEEP, _DEEP, _DEEP._replace(share=2.3), _DEEP, _DEEP)
 _ROWS_PER_SQUARED_WIDTH = 22  # which leaves a deep network about five rows for each weight
 _ROWS_FOR_A_NETWORK, _MOST_NETWORKS, _MOST_CLEAN_NETWORKS = 150, 28, 6
@@ -49,11 +53,12 @@ class Probe(Shaped):
     least_decay: float = 0.0
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
+        rows = _PROBE_ROWS // min(data.channels, 3)
         if earlier:
             trainer: Trainer = copy.deepcopy(earlier.progress)
         else:
-            trainer = Trainer(data, self.shape, np.random.default_rng(self.seed), _PROBE_ROWS, self.least_decay)
-        trainer.fit_steps(data, 1 if earlier else 3, _PROBE_ROWS)
+            trainer = Trainer(data, self.shape, np.random.default_rng(self.seed), rows, self.least_decay)
+        trainer.fit_steps(data, 1 if earlier else 3, rows)
         return trainer.member(data)
 
 
@@ -90,12 +95,12 @@ class Compact(Shaped):
                 replace(self, filtered=True), lambda: self._trained(self._opened(data), data, self.rounds)
             )
         member = trainer.member(data)
-        return member if self.filtered else replace(member, noise=Noise())
+        return member if self.filtered else replace(member, noise=member.noise._replace(process=0.0, observation=0.0))
 
     def _opened(self, data: Data) -> Trainer:
         """A filter that trusts the data more is kinder to a rough first fit."""
         trainer = Trainer(data, self.shape, np.random.default_rng(self.seed), self.recipe.rows)
-        trainer.fit_steps(data, 2, _OPENING_ROWS)
+        trainer.fit_steps(data, 2, _OPENING_ROWS // min(data.channels, 2))
         trainer.fit_innovations(data, 2, min(10 * self.recipe.ratio, 1.0), self.recipe.penalty)
         return trainer
 
@@ -106,15 +111,16 @@ class Compact(Shaped):
 
 def propose_probes(plan: Plan) -> Iterator[Candidate]:
     request = plan.request
-    if request.hidden == ():
+    if request.hidden == () or plan.data.drives:
         return
-    wanted = (max(round(share * plan.data.scales.period), least) for share, least in _PROBE_WINDOWS)
+    channels = plan.data.channels
+    wanted = (max(round(share * plan.data.scales.period), least) / channels for share, least in _PROBE_WINDOWS)
     windows = sorted({request.window(min(length, plan.reach, _PROBE_LAGS)) for length in wanted})
     for index, lags in enumerate(windows):
         rows = len(plan.data.rows(lags[-1]))
         if rows >= _FEWEST_PROBE_ROWS or request.hidden:
             hidden = request.hidden or (int(np.clip(rows // _ROWS_PER_PROBE_UNIT, *_PROBE_UNITS)),)
-            shape = Shape(lags, _PROBE_INPUTS, max(lags[-1] / 2, 3), hidden)
+            shape = Shape(lags, _PROBE_COMPONENTS + channels - 1, max(lags[-1] / 2, 3), hidden)
             yield from (
                 Probe(shape, (request.seed, 0, index), decay) for decay in (_DECAYS if request.hidden else (0.0,))
             )
@@ -136,11 +142,12 @@ def propose(plan: Plan) -> Iterator[Candidate]:
 def _recipe(found: Survey) -> Recipe:
     period = found.plan.data.scales.period
     rows = int(np.clip(_ROWS_PER_OSCILLATION * period, *_TRAINING_ROWS) * found.plan.request.effort)
+    rows = rows // found.plan.data.channels**0.5
     # The more finely a flow is sampled, the more of each innovation is noise rather than news.
     ratio = min(_USUAL_RATIO * (_USUAL_PERIOD / period) ** (4 if found.is_short else 2), _HIGHEST_RATIO)
     penalty = _SHORT_PENALTY if found.is_short else _CLEAN_PENALTY if found.is_clean else _NOISY_PENALTY
     # The likelihood finds the ratio only where there is real noise, and enough data.
-    return Recipe(rows, ratio, opening=not (found.is_short or found.is_clean), penalty=penalty)
+    return Recipe(int(rows), ratio, opening=not (found.is_short or found.is_clean), penalty=penalty)
 
 
 def _shapes(found: Survey) -> list[Shape]:

@@ -2,17 +2,31 @@
 
 from collections.abc import Callable, Iterator
 
-from lagloop.forecasting.candidates import baselines, compact, least_squares, perceptrons, smoothing, steady, wide
+from lagloop.forecasting.candidates import (
+    baselines,
+    compact,
+    least_squares,
+    perceptrons,
+    smoothing,
+    steady,
+    vectors,
+    wide,
+)
 from lagloop.forecasting.candidates.candidate import Candidate, Plan
 
 Family = Callable[[Plan], Iterator[Candidate]]
 
-# Tried on every series. Among candidates that do equally well, the earlier is preferred.
+# Tried on each channel by itself. Among candidates that do equally well, the earlier is preferred.
 FIRST_ROUND: tuple[Family, ...] = (
     baselines.propose,
     smoothing.propose,
     least_squares.propose,
     steady.propose,
+)
+
+# Tried beside those, on all channels and inputs together.
+JOINT: tuple[Family, ...] = (
+    vectors.propose,
     perceptrons.propose,
     compact.propose_probes,
 )

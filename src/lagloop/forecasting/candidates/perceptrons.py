@@ -26,7 +26,7 @@ class Perceptron(Candidate):
 
     @property
     def traits(self) -> Traits:
-        return Traits(linear=False, lags=self.lags)
+        return Traits(linear=False, lags=self.lags, joint=True)
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         problem = Problem(*data.in_units(0.0, 1.0).windows(self.lags, _MOST_ROWS))
@@ -38,7 +38,7 @@ class Perceptron(Candidate):
 def propose(plan: Plan) -> Iterator[Candidate]:
     fixed = plan.request.lags
     in_range = _LARGEST[0] < np.nanmax(np.abs(plan.data.values)) < _LARGEST[1]
-    if in_range and not plan.request.hidden and (not fixed or len(fixed) == fixed[-1]):
+    if plan.data.is_plain and in_range and not plan.request.hidden and (not fixed or len(fixed) == fixed[-1]):
         lags = len(fixed) if fixed else min(plan.reach // 2 + 1, _MOST_LAGS)
         if len(plan.data.rows(lags)):
             yield from (Perceptron(lags, activation) for activation in ("tanh", "sin"))

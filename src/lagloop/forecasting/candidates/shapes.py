@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits, columns_of
+from lagloop.forecasting.candidates.basis import Shape
+from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.timescales import FLOW
 from lagloop.network.derivatives import first_fields, input_gradients, predict
-from lagloop.support.checks import Floats
 
 FEW_ROWS = 1_500  # with fewer, which network does best is mostly luck
 _CLEAN = 2e-3  # noise, in standard deviations, below which it is not what limits a forecast
-_WHITENING = 0.2  # the power of its variance by which a component is divided; 0.5 would blow up the noise
+_JOINT_WINDOWS = (0.0, 0.1, 0.3)  # in oscillations: several channels may hold the whole state at one time
 _FLOW_WINDOW, _FEWEST_FLOW_LAGS = 0.8, 24  # in oscillations, and enough values to average noise
 _FEWEST_UNITS = 3
 _SHORTEST_MEMORY = 3.0
@@ -24,28 +24,11 @@ _CENTRES = np.linspace(-1, 1, 21)  # in standard deviations from the mean; farth
 _TENTH_DIFFERENCE = 0.6745 * 430  # the median size that it gives white noise of size 1
 
 
-class Shape(NamedTuple):
-    """The hidden units see `inputs` smooth combinations of the `lags`, whose shares fade over `memory` steps.
-
-    If there is a `mirror`, the rule is odd about that value: f(-x) = -f(x).
-    """
-
-    lags: tuple[int, ...]
-    inputs: int
-    memory: float
-    hidden: tuple[int, ...]
-    mirror: float | None = None
-
-    @property
-    def odd(self) -> bool:
-        return self.mirror is not None
-
-
 class Layout(NamedTuple):
     """A shape for any data: its window is a `share` of the one that suits them, and its `memory` a share of that."""
 
     widths: tuple[float, ...]
-    inputs: int
+    components: int
     share: float = 1.0
     memory: float = 1 / 3
 
@@ -54,22 +37,10 @@ def centred(data: Data, shape: Shape) -> Data:
     return data if shape.mirror is None else data.in_units(shape.mirror, data.scale)
 
 
-def input_basis(windows: Floats, shape: Shape, whitening: float = _WHITENING) -> Floats:
-    """The leading principal components of the faded window, mildly whitened, as a matrix from lags to inputs."""
-    columns = columns_of(shape.lags)
-    fading = np.exp(-columns / shape.memory)
-    faded = windows[:, columns] * fading
-    variances, directions = np.linalg.eigh(faded.T @ faded / len(faded))
-    variances, directions = variances[::-1][: shape.inputs], directions[:, ::-1][:, : shape.inputs]
-    variances = np.maximum(variances, 1e-14 * variances[0] + 1e-300)
-    size = np.sqrt(np.sum(variances ** (1 - 2 * whitening)))
-    basis = np.zeros((windows.shape[1], len(variances)))
-    basis[columns] = fading[:, None] * directions / variances**whitening / size
-    return basis
-
-
 def roughness(data: Data) -> float:
     """The most that white noise can be, from tenth differences, which cancel a smooth signal."""
+    if data.channels > 1:
+        return max(roughness(data.channel(index)) for index in range(data.channels))
     differences = np.diff(data.latest(), 10)
     return float(np.median(np.abs(differences)) / _TENTH_DIFFERENCE) if len(differences) else 1.0
 
@@ -82,7 +53,7 @@ class Shaped(Candidate):
 
     @property
     def traits(self) -> Traits:
-        return Traits(linear=False, lags=self.shape.lags[-1])
+        return Traits(linear=False, lags=self.shape.lags[-1], joint=True)
 
 
 class Survey(NamedTuple):
@@ -105,13 +76,24 @@ class Survey(NamedTuple):
     def shape(self, layout: Layout, unit: float = 1.0) -> Shape:
         """With the layout's widths counted in this `unit`."""
         request = self.plan.request
-        lags = request.window(min(max(layout.share * self.window, 2), self.plan.reach))
+        lags = request.window(min(max(layout.share * self.window, 2 // self.plan.data.channels), self.plan.reach))
         widths = request.hidden or tuple(max(round(unit * width), _FEWEST_UNITS) for width in layout.widths)
-        return Shape(lags, layout.inputs, max(layout.memory * lags[-1], _SHORTEST_MEMORY), widths, self.mirror)
+        return Shape(
+            lags,
+            layout.components + 2 * (self.plan.data.channels - 1),
+            max(layout.memory * lags[-1], _SHORTEST_MEMORY),
+            widths,
+            self.mirror,
+        )
 
     def scouted(self, shares: tuple[float, ...], layout: Layout) -> list[Shape]:
         """A shape for each share of the window. Any symmetry is only suspected, so the first is also tried without."""
-        shapes = [self.shape(layout._replace(share=share)) for share in ((1.0,) if self.is_short else shares)]
+        if self.plan.data.channels > 1:
+            lengths = (max(share * self.plan.data.scales.period, at + 1) for at, share in enumerate(_JOINT_WINDOWS))
+            shares = tuple(length / self.window for length in (*lengths, self.window))
+        elif self.is_short:
+            shares = (1.0,)
+        shapes = [self.shape(layout._replace(share=share)) for share in shares]
         return list(dict.fromkeys([*shapes, shapes[0]._replace(mirror=None)]))
 
 
@@ -125,7 +107,7 @@ def survey(plan: Plan) -> Survey:
         return Survey(plan, scout.shape.lags[-1], rows, is_clean, mirror)
     period = data.scales.period
     window = max(_FLOW_WINDOW * period, _FEWEST_FLOW_LAGS) if period > FLOW else max(probe.network.lags, 3)
-    return Survey(plan, window, rows, is_clean, _mirror(data, probe))
+    return Survey(plan, window, rows, is_clean, _mirror(data, probe) if data.is_plain else None)
 
 
 def _mirror(data: Data, probe: Member) -> float | None:

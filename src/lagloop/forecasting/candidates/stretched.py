@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lagloop.dynamics.autoregression import best_autoregression, bias_of
+from lagloop.dynamics.autoregression import ExactFilter, best_autoregression, bias_of
 from lagloop.dynamics.spectra import autocorrelation
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits
 from lagloop.forecasting.candidates.member import Member, linear_member
@@ -41,7 +41,7 @@ class Stretched(Candidate):
         values = data.latest()
         phases = values[len(values) % self.stride :].reshape(-1, self.stride).T
         # The window may be as long as the data, so its errors come from the filter, which starts with shorter ones.
-        runs = [coarse.filter(coarse.restored(phase)).advance(len(phase)) for phase in phases]
+        runs = [ExactFilter(coarse.network, phase).advance(len(phase)) for phase in phases]
         errors = np.column_stack([(run.estimates - run.predictions) / np.sqrt(run.variances) for run in runs]).ravel()
         lags = _SPARE_STRIDES * self.stride
         short, share = best_autoregression(autocorrelation(errors, about=0.0), range(1, lags + 1))

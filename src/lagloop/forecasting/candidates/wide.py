@@ -8,21 +8,23 @@ from functools import reduce
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 
+from lagloop.dynamics.kalman import Noise
+from lagloop.forecasting.candidates.basis import Shape, basis_of
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, columns_of
-from lagloop.forecasting.candidates.member import Member, bounds_of
-from lagloop.forecasting.candidates.shapes import Layout, Shape, Shaped, centred, input_basis, survey
+from lagloop.forecasting.candidates.member import Member, bounds_of, shares_of
+from lagloop.forecasting.candidates.shapes import Layout, Shaped, centred, survey
 from lagloop.forecasting.preparation.data import Data
 from lagloop.learning.least_squares import folded
 from lagloop.network.derivatives import evaluate_fields
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Integers
 
-_SCOUT_WINDOWS, _SCOUT_UNITS, _SCOUT_INPUTS, _SCOUT_STEEPNESS = (1.2, 0.7, 2.6), 450, 9, 0.6
+_SCOUT_WINDOWS, _SCOUT_UNITS, _SCOUT_COMPONENTS, _SCOUT_STEEPNESS = (1.2, 0.7, 2.6), 450, 9, 0.6
 # With their steepness. On clean data the number of units is what limits a forecast, and it costs its square.
 _LAYOUTS = (
-    (Layout((1_500,), inputs=9), 0.6),
-    (Layout((1_200,), inputs=9, share=1.5, memory=0.2), 0.8),
-    (Layout((1_000,), inputs=7, share=0.9), 0.5),
+    (Layout((1_500,), components=9), 0.6),
+    (Layout((1_200,), components=9, share=1.5, memory=0.2), 0.8),
+    (Layout((1_000,), components=7, share=0.9), 0.5),
 )
 _PENALTIES = (3e-3, 7e-4, 1.5e-4, 3e-5, 5e-6, 7e-7, 1e-7, 1e-8)
 _EASING_COST = 0.1  # in loss: too little penalty makes the closed loop unstable, so easing it must clearly help
@@ -32,6 +34,7 @@ _MOST_ROWS = 10_000
 _SAMPLED_ROWS = 1_500  # that place the units and measure their slopes
 _STEEPNESS_SPREAD = 0.7  # in its logarithm, so that there are units for both broad and fine structure
 _WHITENING = 0.1  # less than for trained units, which can scale their own inputs
+_RIDGE, _BIAS_PENALTY = 1e-11, 1e-6  # only to keep the penalty positive definite
 _PIECE = 2_000  # rows folded in at once
 
 
@@ -72,7 +75,7 @@ class Wide(Shaped):
 def propose_scouts(plan: Plan) -> Iterator[Candidate]:
     found = survey(plan)
     if found.suits_wide:
-        layout = Layout((min(_SCOUT_UNITS, found.rows / _ROWS_PER_UNIT),), _SCOUT_INPUTS)
+        layout = Layout((min(_SCOUT_UNITS, found.rows / _ROWS_PER_UNIT),), _SCOUT_COMPONENTS)
         for shape in found.scouted(_SCOUT_WINDOWS, layout):
             yield Wide(shape, _SCOUT_STEEPNESS, _MOST_ROWS // 2, (plan.request.seed, 4))
 
@@ -107,7 +110,9 @@ class WideLayer:
     def __init__(self, data: Data, shape: Shape, steepness: float, random: np.random.Generator, rows: int) -> None:
         self.shape, self.lags, self.stride, self.used = shape, shape.lags[-1], -(-len(data) // rows), 0
         windows = centred(data, shape).windows(self.lags, _SAMPLED_ROWS)[0]
-        self.basis, (units,) = input_basis(windows, shape, _WHITENING), shape.hidden
+        self.basis = basis_of(centred(data, shape), shape._replace(whitening=_WHITENING), _SAMPLED_ROWS).matrix
+        (units,), self.window = shape.hidden, data.window(self.lags)
+        self.skipped = self.window.split(np.arange(self.window.width))[0][columns_of(shape.lags)].ravel()
         inputs = windows @ self.basis
         # Each unit bends near some window of the data. Those that lie far from others get more, and gentler, units.
         room = _room_around(inputs)
@@ -117,16 +122,17 @@ class WideLayer:
             random.standard_normal((units, inputs.shape[1])) * (steepnesses / room[homes] ** _GENTLER)[:, None]
         )
         self.biases = random.uniform(-1, 1, units) - (self.directions * inputs[homes]).sum(axis=1)
-        size = units + len(shape.lags) + 1
-        self.triangle = np.zeros((size + 1, size + 1), order="F")
+        self.size = size = units + len(self.skipped) + 1
+        self.triangle = np.zeros((size + data.channels,) * 2, order="F")
 
         unit_slopes = reduce(np.add, (1 - half * half for half in self._halves(windows)))
-        slopes = np.column_stack([unit_slopes, np.ones((len(windows), len(shape.lags)))])
-        gradients = np.vstack([self.directions @ self.basis.T, np.eye(self.lags)[columns_of(shape.lags)]])
+        slopes = np.column_stack([unit_slopes, np.ones((len(windows), len(self.skipped)))])
+        gradients = np.vstack([self.directions @ self.basis.T, np.eye(self.window.width)[self.skipped]])
         penalty = (slopes.T @ slopes) * (gradients @ gradients.T) / len(windows)
-        penalty.flat[::size] += 1e-11 * penalty.diagonal().mean()
+        penalty.flat[::size] += _RIDGE * penalty.diagonal().mean()
         self.penalty = np.zeros_like(self.triangle)
-        self.penalty[:-2, :-2], self.penalty[-2, -2] = cholesky(penalty, check_finite=False), 1e-6
+        self.penalty[: size - 1, : size - 1] = cholesky(penalty, check_finite=False)
+        self.penalty[size - 1, size - 1] = _BIAS_PENALTY
         self.count = 0
 
     def _halves(self, windows: Floats) -> list[Floats]:
@@ -150,30 +156,30 @@ class WideLayer:
         return grown
 
     def _table(self, data: Data, rows: Integers) -> Floats:
-        """Columns for the units, the skip path, the bias and the target."""
-        windows, units = data.standard(data.bridged[rows[:, None] - np.arange(1, self.lags + 1)]), len(self.biases)
+        """Columns for the units, the skip path, the bias and the targets."""
+        (windows, targets), units = data.windows_at(rows, self.window), len(self.biases)
         table = np.empty((len(rows), len(self.triangle)), order="F")
         table[:, :units] = reduce(np.add, self._halves(windows))
-        table[:, units:-2] = windows[:, columns_of(self.shape.lags)]
-        table[:, -2], table[:, -1] = not self.shape.odd, data.standard(data.values[rows])
+        table[:, units : self.size - 1] = windows[:, self.skipped]
+        table[:, self.size - 1], table[:, self.size :] = not self.shape.odd, targets.reshape(len(rows), -1)
         return table
 
     def member(self, data: Data, strength: float) -> Member:
         """The network for a strength of the penalty."""
         data = centred(data, self.shape)
-        size, units = len(self.triangle), len(self.biases)
-        joined = lapack.dtpqrt(
-            size, min(48, size), self.triangle, strength * np.sqrt(self.count) * self.penalty, overwrite_b=True
-        )[0]
-        solution = solve_triangular(joined[:-1, :-1], joined[:-1, -1], check_finite=False)
-        error = float(np.linalg.norm(self.triangle @ np.append(solution, -1.0)) / np.sqrt(self.count))
-        signs, skip = (1, -1)[: 1 + self.shape.odd], np.zeros(self.lags)
-        skip[columns_of(self.shape.lags)] = solution[units:-1]
+        size, whole, units = self.size, len(self.triangle), len(self.biases)
+        penalty = strength * np.sqrt(self.count) * self.penalty
+        joined = lapack.dtpqrt(whole, min(48, whole), self.triangle, penalty, overwrite_b=True)[0]
+        solution = solve_triangular(joined[:size, :size], joined[:size, size:], check_finite=False)
+        squares = np.sum((self.triangle @ np.vstack([solution, -np.eye(data.channels)])) ** 2, axis=0) / self.count
+        signs, skip = (1, -1)[: 1 + self.shape.odd], np.zeros((data.channels, self.window.width))
+        skip[:, self.skipped] = solution[units:-1].T
         network = Network(
-            [self.basis.T, np.vstack([self.directions for _ in signs]), np.tile(solution[:units], len(signs))],
+            [self.basis.T, np.vstack([self.directions for _ in signs]), np.tile(solution[:units].T, len(signs))],
             biases=[None, np.concatenate([sign * self.biases for sign in signs]), solution[-1]],
             skip=skip,
             activation=["linear", "tanh", "linear"],
             bounds=bounds_of(data),
         )
-        return Member("wide", network, data.centre, data.scale, error, progress=self)
+        error, noise = float(np.sqrt(squares.mean())), Noise(shares=shares_of(squares))
+        return Member("wide", network, data.centre, data.scale, error, noise, progress=self)

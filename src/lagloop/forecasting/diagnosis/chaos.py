@@ -45,7 +45,7 @@ class Case(NamedTuple):
 
 def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) -> Case:
     """`errors` are the model's held-out ones, and `beyond_lines` is the share of variance outside steady lines."""
-    data, ensemble = selection.trial.folds.data, selection.ensemble
+    data, whole, ensemble = selection.data, selection.trial.folds.data, selection.ensemble
     deciding = selection.rounds[-1 if selection.follows_rule else 0]
     share = min(selection.rounds[0].nonlinear_share, deciding.nonlinear_share)
     nonlinear = tested(
@@ -61,7 +61,8 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
     if not irregular.passed:
         return Case([nonlinear, irregular], failed=irregular)
 
-    found = exponents_of(members if members[0].network.hidden else members[:1], data)
+    members = members if members[0].network.hidden else members[:1]
+    found = whole.derived(tuple(members), lambda: exponents_of(members, whole))
     period, squares = data.scales.period, mean_squares(errors)
     cycles = cycles_of(data.latest(), period)
     returns = tested(
@@ -73,7 +74,8 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
     growth = squares[len(squares) // 2 :].mean() / (squares[0] + 1e-20)
     grows = tested("Forecast errors grow", growth, _ERROR_GROWTH, "held-out square error at late leads over the first")
 
-    linear = np.min([mean_squares(score.errors) for score in deciding.of_kind(linear=True)], axis=0)[: round(period)]
+    rivals = deciding.trial.of_channel(deciding.of_kind(linear=True), ensemble.channel)
+    linear = np.min([mean_squares(score.errors) for score in rivals], axis=0)[: round(period)]
     foreseen = tested(
         "Networks foresee a whole cycle",
         max(1 - squares[: len(linear)].sum() / (linear.sum() + 1e-20), 0.0),

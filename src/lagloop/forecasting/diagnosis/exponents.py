@@ -11,8 +11,9 @@ from lagloop.dynamics.kalman import Linearised
 from lagloop.dynamics.lines import find_lines
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.preparation.data import Data
-from lagloop.network.derivatives import first_fields, lagged
-from lagloop.network.network import Network
+from lagloop.forecasting.preparation.past import Past
+from lagloop.network.derivatives import first_fields
+from lagloop.network.network import Network, bounds_table
 from lagloop.support.checks import Floats
 from lagloop.support.threads import map_threads
 
@@ -82,22 +83,22 @@ def _own_windows(member: Member, data: Data) -> list[Floats]:
     affordable = _WORK / max(network.hidden, default=1) + _SPARE_STEPS
     steps = int(min(max(_CYCLES * data.scales.period, _FEWEST_STEPS), affordable) // _ORBITS)
     rows = data.rows(network.lags)[-_RECENT:]
-    starts = member.starts(data.values, rows[np.linspace(len(rows) // 2, len(rows) - 1, _ORBITS).astype(int)])
+    starts = member.starts(Past(data.table), rows[np.linspace(len(rows) // 2, len(rows) - 1, _ORBITS).astype(int)])
     orbits = run_orbits([network] * _ORBITS, starts, steps + network.lags).series
     return [
-        lagged(orbit, network.lags)
+        network.window.along(orbit)
         for orbit in orbits
-        if not np.isin(orbit, network.bounds or ()).any()
-        and _SIZE[0] < orbit[steps // 2 :].std() * member.scale / data.scale < _SIZE[1]
-        and find_lines(orbit[-steps // 2 :], 8).explained < _REGULAR
+        if not (orbit[..., None] == bounds_table(network)).any()
+        and _SIZE[0] < np.mean(orbit[steps // 2 :].std(axis=0) * member.scale / data.scale) < _SIZE[1]
+        and any(find_lines(column, 8).explained < _REGULAR for column in orbit[-steps // 2 :].T)
     ]
 
 
 def _data_windows(member: Member, data: Data) -> list[Floats]:
-    values = member.standard(data.bridged[-_MOST_VALUES:])
+    values = member.standard(Past(data.bridged.reshape(len(data), -1)), np.arange(len(data))[-_MOST_VALUES:])
     if member.noise.observation:
-        return [Linearised(member.network, values, member.noise).windows]
-    return [lagged(values, member.network.lags)]
+        return [Linearised(member.network, values, member.noise).windows[:: data.channels]]
+    return [member.network.window.along(values)]
 
 
 def _pooled(network: Network, orbits: list[Floats], length: int) -> Lyapunov:
@@ -105,12 +106,12 @@ def _pooled(network: Network, orbits: list[Floats], length: int) -> Lyapunov:
     found = [_along(network, windows) for windows in orbits]
     exponents, errors = np.mean([(one.exponents, one.errors) for one in found], axis=0)
     errors *= np.sqrt(max(len(orbits[0]) / length, 1 / len(orbits)))
-    return Lyapunov(exponents, errors, kaplan_yorke(exponents, len(exponents) == network.lags))
+    return Lyapunov(exponents, errors, kaplan_yorke(exponents, len(exponents) == network.window.state))
 
 
 def _along(network: Network, windows: Floats) -> Lyapunov:
     parts = (np.ascontiguousarray(windows[at : at + _PIECE]) for at in range(0, len(windows), _PIECE))
-    pieces = (Piece(first_fields(network, part), np.zeros((len(part), 1), dtype=bool)) for part in parts)
-    count = min(network.lags, _EXPONENTS) if network.hidden else network.lags
+    pieces = (Piece(first_fields(network, part), np.zeros((len(part), network.channels), dtype=bool)) for part in parts)
+    count = min(network.window.state, max(_EXPONENTS, network.channels)) if network.hidden else network.lags
     aligning = min(len(windows) // 10, _ALIGNING)
     return exponents_along(network, pieces, count, aligning, len(windows) - aligning)

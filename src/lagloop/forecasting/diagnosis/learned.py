@@ -8,6 +8,7 @@ provides none, and neither does noise, so there the data do not support a number
 import numpy as np
 
 from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.preparation.past import Past
 from lagloop.forecasting.selection.losses import mean_squares
 from lagloop.forecasting.selection.record import Selection
 from lagloop.learning.learnability import expected_overlap, learnability
@@ -57,20 +58,21 @@ def by_close_returns(selection: Selection, exponent: float, error: float) -> flo
     data, lags = folds.data, ensemble.shortest_history
     steps = max(round(_DOUBLINGS * np.log(2) / exponent), 1)
     first = max(data.recordings[-1].start, len(data) - _MOST_VALUES)
-    values = data.bridged[first:]
+    table = data.bridged.reshape(len(data), -1)[first:]
+    values = table[:, ensemble.channel]
     if len(values) - steps - max(folds.cuts[-1] - first, lags) < _FEWEST_PAIRS:
         return None
     span = min(lags, round(data.scales.period))  # of the window, that makes a state
     origins = np.arange(lags, len(values) - steps)
-    states = lagged(data.standard(values), span)[origins - span]
+    states = data.window(span).along(data.standard(table))[origins - span]
     own = np.unique(np.linspace(max(folds.cuts[-1] - first - lags, 0), len(origins) - 1, _PAIRS).astype(int))
     squares = (states**2).sum(axis=1)
-    distances = (squares[own, None] + squares - 2 * states[own] @ states.T) / span
+    distances = (squares[own, None] + squares - 2 * states[own] @ states.T) / states.shape[1]
     distances[distances < (_ABOVE_NOISE * error) ** 2] = np.inf
     distances[np.abs(origins[own, None] - origins) <= span] = np.inf
     pairs = origins[np.array([own, distances.argmin(axis=1)])]
     starts, places = np.unique(pairs, return_inverse=True)
-    forecasts = ensemble.combined(ensemble.paths(values, starts, steps))[places.reshape(pairs.shape)]
+    forecasts = ensemble.combined(ensemble.paths(Past(table), starts, steps))[places.reshape(pairs.shape)]
     truths = values[pairs[..., None] + np.arange(steps)]
     ours, theirs = forecasts[0] - forecasts[1], truths[0] - truths[1]
     cosines = (ours * theirs).sum(axis=1) / (np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1) + 1e-300)

@@ -32,6 +32,36 @@ def tested(name: str, value: float, threshold: float, measure: str) -> Evidence:
     return Evidence(name, float(value), float(threshold), bool(value > threshold), measure)
 
 
+class InputEffect(Record):
+    """What one input, clock or set of holidays does to a series.
+
+    Attributes
+    ----------
+    name
+        Its column's name, or "input 1" and so on.
+    used
+        Whether it helped on held-out data. If not, no network reads it.
+    share
+        The share of the series' variance that a simulation loses if it is held at its mean.
+    delay
+        The steps before the response to a change in it begins.
+    response
+        How the series moves, step by step, after a lasting rise of 1 in it; with a column per channel if there are
+        several. It is averaged over real starts, for a rise from the input's lower fifth to its upper fifth.
+    is_constant
+        Whether it never changed.
+
+    Only a number or a category of two levels has a delay and a response.
+    """
+
+    name: str
+    used: bool
+    share: float = 0.0
+    delay: int | None = None
+    response: Floats | None = field(default=None, repr=False)
+    is_constant: bool = field(default=False, repr=False)
+
+
 class Diagnosis(Record):
     """What the fit says about the series. `str` gives it in plain words.
 
@@ -63,6 +93,18 @@ class Diagnosis(Record):
         Each test behind the verdict.
     skill_is_open
         Whether the held-out data ended before the skill did, so that it lasts at least `skill_horizon`.
+    inputs
+        An `InputEffect` for each input, and for any holidays and clocks.
+    explained
+        The share of the variance that held-out simulations from the inputs alone account for.
+    nonlinear_gain
+        The share of the best linear simulation's square error that hidden units remove.
+    conditional
+        Whether the exponents are conditional on the inputs, rather than those of a system that runs by itself.
+    influence
+        With several channels, [i][j] is the share of channel i's held-out square error that channel j's past removes,
+        beyond what i's own past and the inputs do; 0 unless that is sure. The diagonal is for a channel's own past.
+        This is prediction, not proof of cause.
 
     A field is None where the data do not support a number.
     """
@@ -79,6 +121,11 @@ class Diagnosis(Record):
     lyapunov_interval: tuple[float, float] | None = None
     evidence: tuple[Evidence, ...] = field(default=(), repr=False)
     skill_is_open: bool = field(default=False, repr=False)
+    inputs: tuple[InputEffect, ...] = field(default=(), repr=False)
+    explained: float | None = field(default=None, repr=False)
+    nonlinear_gain: float | None = field(default=None, repr=False)
+    conditional: bool = field(default=False, repr=False)
+    influence: Floats | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return self.summary

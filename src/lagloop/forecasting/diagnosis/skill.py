@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from lagloop.forecasting.selection.folds import Folds
 from lagloop.forecasting.selection.losses import mean_squares, rising
+from lagloop.forecasting.selection.record import Selection
 from lagloop.support.checks import Floats
 
 _LEAST_GAIN, _STANDARD_ERRORS = 0.05, 1.5  # a gain in the square error must pass both
 
 
-def skill_horizon(folds: Folds, errors: Floats, seasons: list[int]) -> tuple[int, bool]:
+def skill_horizon(selection: Selection, errors: Floats, seasons: list[int]) -> tuple[int, bool]:
     """In steps, and whether that is only as far as the test went."""
-    data, squares = folds.data, mean_squares(errors)
-    values, truth = data.standard(data.bridged), data.standard(folds.truth(len(squares)))
+    folds, data, squares = selection.trial.folds, selection.data, mean_squares(errors)
+    values, truth = data.standard(data.bridged), data.standard(selection.truth(len(squares)))
     naive = np.full(len(squares), np.inf)
     for season in (1, *(season for season in seasons if season <= folds.origins[0])):
         latest = folds.origins[:, None] - season + np.arange(len(squares)) % season

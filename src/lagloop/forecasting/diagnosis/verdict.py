@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from lagloop.forecasting.diagnosis import learned
-from lagloop.forecasting.diagnosis.chaos import case_for_chaos
+from lagloop.forecasting.diagnosis.chaos import Case, case_for_chaos
 from lagloop.forecasting.diagnosis.cycles import composition_of
+from lagloop.forecasting.diagnosis.inputs import conditional_chaos
 from lagloop.forecasting.diagnosis.result import Diagnosis
 from lagloop.forecasting.diagnosis.skill import skill_horizon
 from lagloop.forecasting.diagnosis.wording import FEWEST_FOR_A_VERDICT, in_words, too_short
@@ -21,22 +22,21 @@ _EXACT = 1e-12  # of the variance, missed by a step
 
 
 def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_given: bool) -> Diagnosis:
-    """`errors` are the model's held-out ones."""
-    folds = selection.trial.folds
-    data, values = folds.data, folds.data.latest()
+    """Of one channel, whose held-out `errors` these are."""
+    data, values = selection.data, selection.data.latest()
     if np.nanmax(data.values) == np.nanmin(data.values):
         return Diagnosis("constant", dimension=0, summary="The series is constant, and so is its forecast.")
     known = data.periods.seasons_within(len(values))
     if len(values) < FEWEST_FOR_A_VERDICT or not np.ptp(values):
-        skill, is_open = skill_horizon(folds, errors, list(map(round, known)))
+        skill, is_open = skill_horizon(selection, errors, list(map(round, known)))
         found = Diagnosis("unknown", skill_horizon=skill, skill_is_open=is_open)
         return replace(found, summary=too_short(found, calendar))
 
     known = known or _exact_repeat(values, data.scales.seasons)
     made_of = composition_of(values, known, [calendar.describe(season) for season in known])
-    case = case_for_chaos(selection, errors, 1 - made_of.trend - made_of.cycles)
+    case = Case([]) if selection.free_run else case_for_chaos(selection, errors, 1 - made_of.trend - made_of.cycles)
     seasons = {round(season) for season in (*known, *made_of.periods[:2], data.scales.season) if season > 1}
-    skill, is_open = skill_horizon(folds, errors, sorted(seasons))
+    skill, is_open = skill_horizon(selection, errors, sorted(seasons))
     evidence = (*made_of.evidence, *case.evidence)
     found = Diagnosis(
         "stochastic", skill_horizon=skill, periods=made_of.periods, evidence=evidence, skill_is_open=is_open
@@ -47,7 +47,10 @@ def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_give
     is_unresolved = (
         made_of.in_lines > _MOSTLY_LINES and squares[: round(2 * data.scales.period)].mean() < _WELL_FORESEEN
     )
-    if case.exponents:
+    if selection.free_run and (conditional := conditional_chaos(selection)) is not None:
+        low, largest, high = conditional.tolist()
+        found = replace(found, regime="chaotic", lyapunov=largest, lyapunov_interval=(low, high), conditional=True)
+    elif case.exponents:
         largest = float(case.exponents.exponents[0])
         found = replace(
             found,
@@ -63,7 +66,7 @@ def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_give
         found = replace(
             found,
             regime="periodic" if made_of.repeats else "quasiperiodic",
-            lyapunov=0.0,
+            lyapunov=None if selection.free_run else 0.0,
             dimension=0 if made_of.repeats else len(made_of.base),
             frequencies=made_of.base,
             learned=learned.of_perceptron(selection, lags_given),

@@ -1,6 +1,7 @@
 """A diagnosis in plain words."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,11 +9,15 @@ from lagloop.forecasting.diagnosis.chaos import FEWEST_CYCLES, Case
 from lagloop.forecasting.diagnosis.cycles import Composition
 from lagloop.forecasting.diagnosis.result import Diagnosis
 from lagloop.series.calendars import Calendar
+from lagloop.series.series import Series
+from lagloop.support.words import in_prose
 
 FEWEST_FOR_A_VERDICT = 30
 _MOST_NAMED = 4  # cycles
 _WORTH_NAMING = 0.005  # of the variance
 _SURE_MEMORY = 3.0  # standard errors of the correlation between neighbours
+_MOSTLY_DRIVEN = 0.5  # of the variance; the series' own irregularity is then that of its inputs
+_CLEAR_GAIN = 0.1  # of the linear square error
 _ENOUGH_CYCLES = 100  # for the tests of chaos to pass nearly always where it is there
 
 
@@ -33,6 +38,56 @@ def too_short(found: Diagnosis, calendar: Calendar) -> str:
     return f"It takes {FEWEST_FOR_A_VERDICT} values in a row to tell the kind of motion. {_skill(found, calendar)}"
 
 
+def with_inputs(found: Diagnosis, calendar: Calendar) -> str:
+    """The summary, led by what the inputs do."""
+    used = sorted((one for one in found.inputs if one.used), key=lambda one: -one.share)
+    sentences = []
+    if found.explained is not None and found.nonlinear_gain is not None:
+        sentences.append(
+            f"From its inputs alone, held-out simulations account for {_near_all(found.explained)} of the variance."
+        )
+        effects = [
+            f"{one.name} ({_share(one.share)}{f', after {calendar.roughly(one.delay)}' if one.delay else ''})"
+            for one in used
+        ]
+        sentences.append(f"It is driven by {in_prose(effects)}.")
+        sentences.append(
+            f"Hidden units remove {_near_all(found.nonlinear_gain)} of the best linear model's square error."
+            if found.nonlinear_gain > _CLEAR_GAIN
+            else "A linear model does about as well."
+        )
+    for is_constant, reason in ((True, "never changed"), (False, "added nothing on held-out data")):
+        if dropped := [one.name for one in found.inputs if not one.used and one.is_constant == is_constant]:
+            sentences.append(f"Dropped {in_prose(dropped, 12)}, which {reason}.")
+    if (found.explained or 0) < _MOSTLY_DRIVEN or found.regime == "chaotic":
+        return " ".join([found.summary, *sentences])
+    cycles = [f"It has steady cycles, with {_cycles(found, calendar)}."] if found.periods else []
+    links = [] if found.influence is None else found.summary.split(_skill(found, calendar))[1:]
+    return " ".join([*sentences, *cycles, _skill(found, calendar)]) + "".join(links)
+
+
+def of_channels(found: Diagnosis, regimes: Sequence[str], copies: Sequence[tuple[int, int]], series: Series) -> str:
+    names, calendar = series.names, series.calendar
+    sentences = [_motion(found, calendar, 0, "The system"), _skill(found, calendar)]
+    for regime in dict.fromkeys(regime for regime in regimes if regime != found.regime):
+        own = [name for name, one in zip(names, regimes) if one == regime]
+        kind = "of unknown kind" if regime == "unknown" else regime
+        sentences.append(
+            f"By {'themselves' if own[1:] else 'itself'}, {in_prose(own)} {'are' if own[1:] else 'is'} {kind}."
+        )
+    sentences += [f"The channel {names[copy]} only repeats {names[first]}." for copy, first in copies]
+    assert found.influence is not None
+    shares = found.influence * (1 - np.eye(len(names)))
+    pairs = sorted(zip(*np.nonzero(shares)), key=lambda pair: -shares[pair])
+    links = [f"from {names[source]} to {names[target]} ({_share(shares[target, source])})" for target, source in pairs]
+    sentences.append(
+        f"One channel's past helps to predict another {in_prose(links, _MOST_NAMED + 2)}; that is no proof of cause."
+        if links
+        else "No channel's past helps to predict another."
+    )
+    return " ".join(sentences)
+
+
 def exponent_in_words(interval: tuple[float, float], calendar: Calendar) -> str:
     """Per unit of the data's time, to the first digit in which the ends differ by several."""
     amount, unit = calendar.measure(steps := 1 / interval[1])
@@ -47,29 +102,30 @@ def _share(share: float) -> str:
     return f"{share:.0%}"
 
 
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _near_all(share: float) -> str:
+    """Never rounded up to 100%."""
+    return _share(share) if share < 0.99 else f"{share:.1%}" if share < 0.999 else "over 99.9%"
 
 
 def _cycles(found: Diagnosis, calendar: Calendar) -> str:
     periods = [calendar.describe(period) for period in found.periods]
-    if len(periods) > _MOST_NAMED:
-        periods[_MOST_NAMED - 1 :] = [f"{len(periods) - _MOST_NAMED + 1} more"]
-    return f"{'periods' if len(periods) > 1 else 'a period'} of {_listed(periods)}"
+    return f"{'periods' if len(periods) > 1 else 'a period'} of {in_prose(periods, _MOST_NAMED)}"
 
 
-def _motion(found: Diagnosis, calendar: Calendar, season: int) -> str:
+def _motion(found: Diagnosis, calendar: Calendar, season: int, subject: str = "The series") -> str:
+    if found.regime == "constant":
+        return f"{subject} is constant, and so is its forecast."
     if found.regime == "periodic":
-        return f"The series is periodic, with {_cycles(found, calendar)}."
+        return f"{subject} is periodic, with {_cycles(found, calendar)}."
     if found.regime == "quasiperiodic":
-        return f"The series is quasiperiodic: it has {_cycles(found, calendar)}, and never repeats exactly."
+        return f"{subject} is quasiperiodic: it has {_cycles(found, calendar)}, and never repeats exactly."
     steady = f" It also has steady cycles, with {_cycles(found, calendar)}." if found.periods else ""
     if found.lyapunov and found.lyapunov_interval:
         exponent = exponent_in_words(found.lyapunov_interval, calendar)
         doubling = calendar.roughly(float(f"{math.log(2) / found.lyapunov:.2g}"))
         return (
-            f"The series is chaotic: it follows a rule, but small errors double about every {doubling}, so no forecast "
-            f"holds for long. Its largest Lyapunov exponent is {exponent}.{steady}"
+            f"{subject} is chaotic: it follows a rule, but small errors double about every {doubling}, so no forecast "
+            f"holds for long. Its largest {'conditional ' * found.conditional}Lyapunov exponent is {exponent}.{steady}"
         )
     rhythm = f"rises and falls about every {calendar.roughly(season)}" if season and not found.periods else ""
     if found.regime == "stochastic":
@@ -78,7 +134,7 @@ def _motion(found: Diagnosis, calendar: Calendar, season: int) -> str:
             if rhythm
             else "no steady cycle or deterministic rule accounts for most of it"
         )
-        return f"The series is stochastic: {reason}.{steady}"
+        return f"{subject} is stochastic: {reason}.{steady}"
     if rhythm:
         return f"The series {rhythm}, but the data cannot tell what kind of motion that is."
     return f"The data cannot tell what kind of motion this is.{steady}"
@@ -90,7 +146,7 @@ def _parts(found: Diagnosis, made_of: Composition) -> str:
     left = 1 - made_of.trend - made_of.cycles
     shares = {trend: made_of.trend, "steady cycles": made_of.cycles, _kind_of_rest(found, made_of): left}
     named = [f"{_share(share)} {name}" for name, share in shares.items() if share >= _WORTH_NAMING]
-    return f"Its variance is {_listed(named)}." if made_of.trend > 0.5 or (found.periods and len(named) > 1) else ""
+    return f"Its variance is {in_prose(named)}." if made_of.trend > 0.5 or (found.periods and len(named) > 1) else ""
 
 
 def _kind_of_rest(found: Diagnosis, made_of: Composition) -> str:

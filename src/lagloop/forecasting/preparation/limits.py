@@ -65,8 +65,8 @@ def stated_limits(bounds: Any, values: Floats) -> Limits | None:
 def limits_of(values: Floats, shrinks_to_zero: bool) -> Limits:
     """What the values show. `shrinks_to_zero` says that their scatter falls with their level."""
     known = values[np.isfinite(values)]
-    low = float(known.min()) if _sits_on_least(known) else -math.inf
-    high = float(known.max()) if _sits_on_least(-known) else math.inf
+    low = float(known.min()) if sits_on_least(known) else -math.inf
+    high = float(known.max()) if sits_on_least(-known) else math.inf
     changes = np.diff(known)
     is_counted = is_whole(known) and changes.var() / 2 >= _DISPERSION * known[-_RECENT:].mean()
     if known.min() >= 0 and (shrinks_to_zero or is_counted or (known.min() == 0 and not is_whole(known))):
@@ -77,7 +77,7 @@ def limits_of(values: Floats, shrinks_to_zero: bool) -> Limits:
     return Limits(low, high, bool(is_total))
 
 
-def _sits_on_least(values: Floats) -> bool:
+def sits_on_least(values: Floats) -> bool:
     """Rounding repeats an extreme too, but less often than the levels next to it."""
     at_least = values == values.min()
     visits = np.count_nonzero(np.diff(at_least, prepend=False) & at_least)

@@ -15,7 +15,7 @@ from lagloop.dynamics.autoregression import bias_of, linear_network
 from lagloop.forecasting.preparation.pilot import FEWEST_FOR_A_PILOT, innovations, robust_size
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
 from lagloop.network.network import Network, derived
-from lagloop.support.checks import Floats, Integers
+from lagloop.support.checks import Floats, Integers, Mask
 
 WILD = 6.0  # standard errors; Gaussian noise gets there once in 500 million values, if their size is known
 _MEDIAN_SIZE = 0.6745  # of a standard normal value
@@ -92,6 +92,13 @@ class Screen:
         """The error for which Gaussian noise would give as much evidence of wild values as these do."""
         sureness = _evidence(self.pilot, self.transform.forward(values))[1][_ONE]
         return float(np.quantile(sureness, _TAIL)) / _TAIL_SCORE
+
+    def stand_out(self, values: Floats, positions: Integers) -> Mask:
+        """Whether these values are at all unusual beside their neighbours."""
+        if not len(positions):
+            return np.zeros(0, dtype=bool)
+        sureness = _evidence(self.pilot, self.transform.forward(values))[1][_ONE]
+        return np.asarray(sureness[positions] > _UNREST * robust_size(sureness))
 
     def moved(self, values: Floats, distances: Floats) -> Floats:
         return np.where(distances, self.transform.inverse(self.transform.forward(values) + distances), values)

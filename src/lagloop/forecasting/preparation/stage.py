@@ -1,6 +1,7 @@
 """From recordings to the data that candidates are fitted to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from lagloop.support.checks import Floats
 
 
 class Prepared(NamedTuple):
-    """`transforms` are those worth trying, with the most even noise first. `events` are each recording's.
+    """One channel. `transforms` are those worth trying, with the most even noise first. `events` are each recording's.
 
     `scale` is the standard deviation of the values without their outliers.
     """
@@ -29,9 +30,14 @@ class Prepared(NamedTuple):
     scale: float
 
 
+def as_they_are(recordings: Sequence[Floats], periods: Periods) -> Data:
+    ages = np.concatenate([np.arange(len(recording)) for recording in recordings])
+    return data_of(np.concatenate(recordings), ages, periods)
+
+
 def prepare(recordings: Sequence[Floats], periods: Periods, limits: Limits | None, screened: bool) -> Prepared:
-    """The recordings have no gaps at their ends. `limits` are None if they are left to the data."""
-    main = max(reversed(recordings), key=len)
+    """`limits` are None if they are left to the data."""
+    main = max(reversed(recordings), key=lambda values: np.isfinite(values).sum())
     screen = fit_screen(main, periods, IDENTITY) if screened else NO_SCREEN
     without_outliers = main.copy()
     found = screen.events_in(main)
@@ -39,11 +45,33 @@ def prepare(recordings: Sequence[Floats], periods: Periods, limits: Limits | Non
     transforms = even_scales(without_outliers, periods, len(found.shifts))
     if screened and transforms[0] != IDENTITY:
         screen = fit_screen(main, periods, transforms[0])
-    events = [screen.events_in(recording) for recording in recordings]
-    values = np.concatenate([screen.cleaned(*pair) for pair in zip(recordings, events)])
-    kept = np.where(np.isnan(values), np.nan, np.concatenate(recordings))
+        found = screen.events_in(main)
+    events = [found if recording is main else screen.events_in(recording) for recording in recordings]
+    data = as_they_are([screen.cleaned(*pair) for pair in zip(recordings, events)], periods)
+    kept = np.where(np.isnan(data.values), np.nan, np.concatenate(recordings))
     if np.nanmin(kept) + transforms[0].offset <= 0:  # values that the transform cannot take have turned out to be real
         transforms = (IDENTITY,)
-    ages = np.concatenate([np.arange(len(recording)) for recording in recordings])
     limits = limits or limits_of(kept, shrinks_to_zero=transforms[0] != IDENTITY)
-    return Prepared(data_of(values, ages, periods), transforms, screen, events, limits, float(np.nanstd(kept)) or 1.0)
+    return Prepared(data, transforms, screen, events, limits, float(np.nanstd(kept)) or 1.0)
+
+
+def prepare_linked(data: Data, effect: Floats | float, limits: Limits | None, screened: bool) -> Prepared:
+    """For a channel that inputs or other channels act on, since what looks wild may be their work.
+
+    A value is set aside only if it is still wild without the inputs' rough `effect`, and no jump is taken for a change
+    of level. Later values are left to the networks to judge.
+    """
+    recordings, events = [data.values[one] for one in data.recordings], [Events()] * len(data.recordings)
+    if screened:
+        remainder, main = data.values - effect, data.main_recording
+        own = fit_screen(data.values[main], data.periods, IDENTITY)
+        rest = replace(fit_screen(remainder[main], data.periods, IDENTITY) if data.drives else own, usual_jump=np.inf)
+        for at, recording in enumerate(data.recordings):
+            wild = rest.events_in(remainder[recording]).outliers
+            # A rough effect has mistakes of its own, which the series itself does not show.
+            wild = wild[own.stand_out(recordings[at], wild)]
+            events[at] = Events(wild, np.zeros(len(wild)))
+    found = prepare([NO_SCREEN.cleaned(*pair) for pair in zip(recordings, events)], data.periods, limits, False)
+    return found._replace(
+        data=replace(found.data, drives=data.drives, delays=data.delays, repeat=data.repeat), events=events
+    )

@@ -52,7 +52,7 @@ def optimism_of(trial: Trial, scores: list[Score], chosen: list[Score], weights:
     unseen = np.empty_like(chosen[0].errors)
     for fold in np.unique(folds):
         others = {
-            replace(one, errors=one.errors[folds != fold], loss=loss(one.errors[folds != fold])): one for one in scores
+            replace(one, misses=one.misses[folds != fold], loss=loss(one.errors[folds != fold])): one for one in scores
         }
         picked, shares = blend(trial, list(others))
         unseen[folds == fold] = np.tensordot(shares, [others[one].errors[folds == fold] for one in picked], 1)

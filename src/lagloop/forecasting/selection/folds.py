@@ -21,7 +21,7 @@ class Folds:
 
     def __init__(self, data: Data, shares: Sequence[float], origins: int, reach: int) -> None:
         self.data = data
-        is_known = np.isfinite(data.values)
+        is_known = np.isfinite(data.table).any(axis=1)
         known = np.flatnonzero(is_known)
         usable = np.flatnonzero((data.ages >= reach) & is_known)
         earliest = max(int(known[-_MOST_HELD_OUT:][0]), int(usable[0]) + 2)
@@ -42,18 +42,19 @@ class Folds:
         self.reach = int(data.ages[usable].min())  # the longest window that every origin can fill
 
     def truth(self, steps: int) -> Floats:
-        """What followed each origin, with NaN past the end of its recording."""
+        """What followed each origin, as (origins, steps, channels), with NaN past the end of its recording."""
         ages = self.data.ages
         inside = np.minimum(self.origins[:, None] + np.arange(steps), len(ages) - 1)
-        return np.where(ages[inside] - ages[self.origins, None] == np.arange(steps), self.data.values[inside], np.nan)
+        is_within = ages[inside] - ages[self.origins, None] == np.arange(steps)
+        return np.where(is_within[..., None], self.data.table[inside], np.nan)
 
     def paths_from(self, fit: Member, origins: Integers, steps: int) -> Floats:
         """Each forecast sees only what precedes it in its own recording."""
-        paths = [np.empty((0, steps))]
-        for recording in self.data.recordings:
+        paths = [np.empty((0, steps, len(fit.channels)))]
+        for recording, past in zip(self.data.recordings, self.data.pasts):
             own = origins[(origins >= recording.start) & (origins < recording.stop)]
             if len(own):
-                paths.append(fit.paths(self.data.values[recording], own - recording.start, steps))
+                paths.append(fit.paths(past, own - recording.start, steps))
         return np.vstack(paths)
 
     def paths(self, fits: Sequence[Member], steps: int) -> Floats:

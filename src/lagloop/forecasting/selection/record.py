@@ -1,6 +1,7 @@
 """Judging candidates, and the record of how each did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,28 +13,43 @@ from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.selection.folds import Folds
 from lagloop.forecasting.selection.losses import EXACT, loss, mean_squares
 from lagloop.support.checks import Floats
+from lagloop.support.threads import map_threads
 
-_HOPELESS = 1e6  # standard deviations: stands for any larger error, or none at all
+HOPELESS = 1e6  # standard deviations: stands for any larger error, or none at all
+_LEADS, _RULE_LEADS = 300, 1_000  # measured at least; and for a rule, which may hold for longer
+_JUDGED_LENGTHS = 4  # times the length that chose the model
 _CHECKED_ORIGINS = 16
 _WORSE = 0.15  # in loss; a refit that has seen the values can do this much worse on them by chance
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """A candidate's fit for each fold, their held-out errors, and the loss of those."""
+    """A candidate's fit for each fold, their held-out `misses` as (origins, leads, its channels), and the loss."""
 
     candidate: Candidate
     fits: tuple[Member, ...]
-    errors: Floats
+    misses: Floats
     loss: float
 
     @property
     def standing(self) -> float:
         return self.loss - self.candidate.head_start
 
+    @property
+    def channels(self) -> tuple[int, ...]:
+        return self.fits[0].channels
 
-def fitted(candidate: Candidate, data: Data, earlier: Member | None) -> Member:
-    return candidate.fit(data.through(candidate.transform), earlier)
+    @cached_property
+    def errors(self) -> Floats:
+        return over_channels(self.misses)
+
+
+def over_channels(misses: Floats) -> Floats:
+    """The RMS over the last axis, leaving out gaps. One channel keeps its sign."""
+    if misses.shape[-1] == 1:
+        return misses[..., 0]
+    counts = np.isfinite(misses).sum(axis=-1)
+    return np.where(counts, np.sqrt(np.nansum(misses**2, axis=-1) / np.maximum(counts, 1)), np.nan)
 
 
 class Trial(NamedTuple):
@@ -46,11 +62,25 @@ class Trial(NamedTuple):
     steps: int
     lost: float = np.inf
 
-    def errors(self, paths: Floats, rows: slice | np.ndarray = slice(None)) -> Floats:
-        data, steps = self.folds.data, paths.shape[-1]
+    def misses(self, paths: Floats, channels: tuple[int, ...], rows: slice | np.ndarray = slice(None)) -> Floats:
+        """In standard deviations."""
+        data, steps = self.folds.data, paths.shape[1]
         truth = data.derived((self.folds, steps), lambda: self.folds.truth(steps))
-        misses = np.where(np.isnan(paths), np.inf, paths) - truth[rows]
-        return np.clip(misses / data.scale, -_HOPELESS, _HOPELESS)
+        misses = np.where(np.isnan(paths), np.inf, paths) - truth[..., channels][rows]
+        return np.clip(misses / np.atleast_1d(data.scale)[list(channels)], -HOPELESS, HOPELESS)
+
+    def of_channel(self, scores: list[Score], channel: int) -> list[Score]:
+        """Those that forecast this channel, judged by it alone."""
+
+        def own(score: Score) -> Score:
+            misses = score.misses[..., score.channels.index(channel), None]
+            return (
+                score
+                if len(score.channels) == 1
+                else replace(score, misses=misses, loss=loss(misses[..., 0], self.lost))
+            )
+
+        return [own(score) for score in scores if channel in score.channels]
 
     def tracking(self, score: Score) -> float:
         """How far the score is from that of forecasts that are lost at once. For chaos it grows with their length."""
@@ -59,9 +89,9 @@ class Trial(NamedTuple):
     def judge(self, candidate: Candidate) -> Score:
         fits: list[Member] = []
         for cut in self.folds.cuts:
-            fits.append(fitted(candidate, self.folds.data.until(cut), fits[-1] if fits else None))
-        errors = self.errors(self.folds.paths(fits, self.steps))
-        return Score(candidate, tuple(fits), errors, loss(errors, self.lost))
+            fits.append(candidate.fitted(self.folds.data.until(cut), fits[-1] if fits else None))
+        misses = self.misses(self.folds.paths(fits, self.steps), fits[0].channels)
+        return Score(candidate, tuple(fits), misses, loss(over_channels(misses), self.lost))
 
     def climb(self, candidate: Candidate) -> list[Score]:
         """The scores of a candidate and its neighbours, followed for as long as they do better; the best first."""
@@ -73,11 +103,12 @@ class Trial(NamedTuple):
 
     def refit(self, score: Score) -> Member:
         """The fit to all the data, unless it forecasts the latest of them worse than the fit that was validated."""
-        member = fitted(score.candidate, self.folds.data, score.fits[-1])
+        member = score.candidate.fitted(self.folds.data, score.fits[-1])
         count = len(self.folds.origins)
         rows = np.arange(count - (len(self.folds.by_fold[-1]) or count), count)
         rows = rows[:: -(-len(rows) // _CHECKED_ORIGINS)]
-        errors = self.errors(self.folds.paths_from(member, self.folds.origins[rows], self.steps), rows)
+        paths = self.folds.paths_from(member, self.folds.origins[rows], self.steps)
+        errors = over_channels(self.misses(paths, member.channels, rows))
         return member if loss(errors, self.lost) <= loss(score.errors[rows], self.lost) + _WORSE else score.fits[-1]
 
 
@@ -89,7 +120,9 @@ class Round(NamedTuple):
     contenders: list[Score]
 
     def of_kind(self, *, linear: bool) -> list[Score]:
-        return [score for score in self.contenders if score.candidate.traits.linear == linear]
+        """Among those that forecast all channels."""
+        whole = (score for score in self.contenders if len(score.channels) == self.trial.folds.data.channels)
+        return [score for score in whole if score.candidate.traits.linear == linear]
 
     @property
     def nonlinear_share(self) -> float:
@@ -103,8 +136,15 @@ class Round(NamedTuple):
         return float(np.min((nonlinear + 1e4 * EXACT**2) / (linear + 1e4 * EXACT**2)))
 
 
+class FreeRun(NamedTuple):
+    """Held-out RMS errors of simulations from the inputs, in standard deviations: of the blend, and of the best linear."""
+
+    error: float
+    linear_error: float
+
+
 class Selection(NamedTuple):
-    """All `rounds`; the scores `chosen` in `trial`; and the `ensemble` of their refits, in the same order.
+    """For one channel: all `rounds`; the scores `chosen` in `trial`; and the `ensemble` of their refits, in order.
 
     The chosen were in part just lucky, so errors on new data are `optimism` times their held-out ones.
     """
@@ -114,6 +154,34 @@ class Selection(NamedTuple):
     chosen: list[Score]
     ensemble: Ensemble
     optimism: float
+    free_run: FreeRun | None = None
+
+    @property
+    def data(self) -> Data:
+        """Of its own channel."""
+        return self.trial.folds.data.channel(self.ensemble.channel)
+
+    @property
+    def leads(self) -> int:
+        """For which the size of its errors is wanted."""
+        return _RULE_LEADS if self.follows_rule else max(_JUDGED_LENGTHS * self.trial.steps, _LEADS)
+
+    @property
+    def tested_steps(self) -> int:
+        return min(self.leads, len(self.data) - self.trial.folds.cuts[0])
+
+    def truth(self, steps: int) -> Floats:
+        return self.trial.folds.truth(steps)[..., self.ensemble.channel]
+
+    def held_out_paths(self, steps: int) -> Floats:
+        """(members, origins, steps), each from its own fold's fit."""
+        folds = self.trial.folds
+
+        def own(score: Score) -> Floats:
+            paths = folds.data.derived((score.fits, steps), lambda: folds.paths(score.fits, steps))
+            return paths[..., score.channels.index(self.ensemble.channel)]
+
+        return np.array(map_threads(own, self.chosen))
 
     @property
     def follows_rule(self) -> bool:
@@ -122,7 +190,8 @@ class Selection(NamedTuple):
 
     @property
     def follows_level(self) -> bool:
-        return any(score.candidate.traits.follows_level for score in self.chosen)
+        follows = [score.candidate.traits.follows_level for score in self.chosen]
+        return any(follows) if self.ensemble.late is None else bool(self.ensemble.late.weights @ follows > 0.5)
 
     def fold_ensemble(self, fold: int) -> Ensemble:
         return self.ensemble._replace(members=tuple(score.fits[fold] for score in self.chosen))

@@ -1,25 +1,58 @@
 """Writing a model to a file, and reading a model or a network of any version."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
+from lagloop.forecasting.state import Part
 from lagloop.forecasting.storage import version_1
 from lagloop.forecasting.storage.schema import MODEL, NETWORK
 from lagloop.support.archive import read_archive, write_archive
 
-_READERS = {1: version_1.read_model, 2: MODEL.read}
-
 
 def write_model(path: str | os.PathLike[str], model: Any) -> None:
-    write_archive(path, "model", MODEL.write(model))
+    members = list(dict.fromkeys(member for part in model.parts for member in part.ensemble.members))
+    parts = [_with_members(part, map(members.index, part.ensemble.members)) for part in model.parts]
+    write_archive(path, "model", MODEL.write(SimpleNamespace(**vars(model) | {"members": members, "parts": parts})))
 
 
 def read_file(path: str | os.PathLike[str], build_model: Callable[..., Any]) -> Any:
     def read_model(saved: dict[str, Any], version: int) -> Any:
-        parts = _READERS[version](saved)
-        if len(parts.ensemble.members) != len(parts.ensemble.weights):
-            raise ValueError("each member needs a weight")
-        return build_model(**vars(parts))
+        model = version_1.read_model(saved) if version == 1 else _read_current(saved)
+        _check_agreement(model)
+        return build_model(**vars(model))
 
     return read_archive(path, {"model": read_model, "network": lambda saved, _: NETWORK.read(saved)})
+
+
+def _with_members(part: Part, members: Iterable[Any]) -> Part:
+    return part._replace(ensemble=part.ensemble._replace(members=tuple(members)))
+
+
+def _read_current(saved: dict[str, Any]) -> Any:
+    model = MODEL.read(saved)
+    members = vars(model).pop("members")
+    model.parts = tuple(_with_members(part, (members[at] for at in part.ensemble.members)) for part in model.parts)
+    return model
+
+
+def _check_agreement(model: Any) -> None:
+    """Kernels do not check their indices, so sizes that must agree are checked here."""
+    channels, inputs = model.series.table.shape[1], int(model.causes.used.sum())
+    agreements = [len(model.parts) == channels, model.causes.figures.shape == (5, len(model.causes.used))]
+    for channel, part in enumerate(model.parts):
+        ensemble = part.ensemble
+        agreements += [
+            ensemble.channel == channel,
+            len(ensemble.members) == len(ensemble.shares) == len(ensemble.weights),
+        ]
+        for member in ensemble.members:
+            window, read = member.network.window, len(member.summaries.sources) if member.summaries else inputs
+            agreements += [channel in member.channels, max(member.channels) < channels, window.inputs in (0, read)]
+            agreements += [len(member.channels) == window.channels == len(member.noise.shares) == np.size(member.scale)]
+            agreements += [member.effect is None or member.effect.window[1:] == (1, read, 1)]
+    if not all(agreements):
+        raise ValueError("its parts do not fit together")

@@ -27,14 +27,13 @@ def real(least: float = -math.inf, most: float = math.inf) -> Kind:
     return checked(lambda value: isinstance(value, int | float) and math.isfinite(value) and least <= value <= most)
 
 
-def array(
-    dimensions: int, *, kind: str = "f", least: float = -math.inf, gaps: bool = False, empty: bool = False
-) -> Kind:
+def array(*dimensions: int, kind: str = "f", least: float = -math.inf, gaps: bool = False, empty: bool = False) -> Kind:
     """With `gaps`, it may hold NaN and infinity."""
     return checked(
         lambda value: (
             isinstance(value, np.ndarray)
-            and (value.ndim, value.dtype.kind) == (dimensions, kind)
+            and value.ndim in dimensions
+            and value.dtype.kind == kind
             and (empty or value.size)
             and (gaps or (np.isfinite(value).all() and (value >= least).all()))
         )
@@ -47,6 +46,11 @@ def optional(kind: Kind, absent: Any = None) -> Kind:
         lambda value: None if value is None or (absent is not None and value == absent) else kind.write(value),
         lambda value: absent if value is None else kind.read(value),
     )
+
+
+def one_or_each(one: Kind, each: Kind) -> Kind:
+    """A number, or an array with one for each channel."""
+    return Kind(lambda value: value, lambda value: (each if isinstance(value, np.ndarray) else one).read(value))
 
 
 def several(kind: Kind) -> Kind:

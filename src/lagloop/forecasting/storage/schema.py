@@ -7,12 +7,15 @@ import math
 from types import SimpleNamespace
 
 from lagloop.dynamics.kalman import Noise
-from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.candidates.ensemble import Ensemble, Late
 from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.diagnosis.result import Diagnosis, Evidence
+from lagloop.forecasting.diagnosis.result import Diagnosis, Evidence, InputEffect
+from lagloop.forecasting.preparation.causes import CATEGORY, CLOCK, HOLIDAY, NUMBER, Cause, Causes
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.screening import Events, Screen
+from lagloop.forecasting.preparation.summaries import Summaries
 from lagloop.forecasting.preparation.transforms import Transform
+from lagloop.forecasting.state import Part
 from lagloop.forecasting.storage.kinds import (
     COUNT,
     FLAG,
@@ -25,6 +28,7 @@ from lagloop.forecasting.storage.kinds import (
     array,
     checked,
     either,
+    one_or_each,
     optional,
     several,
     table,
@@ -36,6 +40,8 @@ from lagloop.forecasting.uncertainty.scatter import Scatter
 from lagloop.forecasting.uncertainty.surprises import Watch
 from lagloop.network.network import Network, saved_form
 from lagloop.series.calendars import Calendar
+from lagloop.series.holidays import Holidays
+from lagloop.series.inputs import Inputs
 from lagloop.series.series import Series
 
 NETWORK = Kind(saved_form, lambda saved: Network(**saved))
@@ -51,13 +57,34 @@ _MEMBER = table(
     name=TEXT,
     network=NETWORK,
     transform=_TRANSFORM,
-    centre=REAL,
-    scale=POSITIVE,
+    centre=one_or_each(REAL, array(1)),
+    scale=one_or_each(POSITIVE, array(1, least=5e-324)),
     error=SIZE,
-    noise=table(Noise, process=SIZE, observation=SIZE),
+    noise=table(Noise, process=SIZE, observation=SIZE, shares=several(POSITIVE)),
+    channels=several(COUNT),
+    effect=optional(NETWORK),
+    summaries=optional(table(Summaries, sources=_POSITIONS, weights=array(2))),
 )
 _CALENDAR = table(Calendar, unit=TEXT, origin=REAL, step=POSITIVE, clock=COUNT, detail=TEXT, zone=optional(TEXT))
-SERIES = table(Series, values=array(1, gaps=True), calendar=_CALENDAR, name=TEXT, library=TEXT)
+PLAIN_SERIES = {"values": array(1, 2, gaps=True), "calendar": _CALENDAR, "name": TEXT, "library": TEXT}
+_INPUTS = table(
+    Inputs, names=several(TEXT), values=array(2, gaps=True, empty=True), levels=several(several(TEXT)), named=FLAG
+)
+_CAUSES = table(
+    Causes,
+    causes=several(
+        table(
+            Cause,
+            name=TEXT,
+            kind=checked((NUMBER, CATEGORY, CLOCK, HOLIDAY).__contains__),
+            levels=several(TEXT),
+            used=FLAG,
+        )
+    ),
+    named=FLAG,
+    holidays=table(Holidays, region=TEXT, days=array(1, kind="i", empty=True)),
+    figures=array(2, empty=True),
+)
 VERDICT = {
     "regime": TEXT,
     "lyapunov": optional(REAL),
@@ -75,6 +102,21 @@ _DIAGNOSIS = table(
     lyapunov_interval=optional(several(REAL)),
     evidence=several(table(Evidence, name=TEXT, value=REAL, threshold=REAL, passed=FLAG, measure=TEXT)),
     skill_is_open=FLAG,
+    inputs=several(
+        table(
+            InputEffect,
+            name=TEXT,
+            used=FLAG,
+            share=SHARE,
+            delay=optional(COUNT),
+            response=optional(array(1, 2)),
+            is_constant=FLAG,
+        )
+    ),
+    explained=optional(SHARE),
+    nonlinear_gain=optional(SHARE),
+    conditional=FLAG,
+    influence=optional(array(2, least=0.0)),
 )
 _CALIBRATION = table(
     Calibration,
@@ -113,11 +155,14 @@ _CALIBRATION = table(
         thresholds=array(1, least=0.0),
     ),
 )
-MODEL = table(
-    SimpleNamespace,
+# An ensemble lists its members by their places among the model's, since channels share them.
+_PART = table(
+    Part,
     ensemble=table(
         Ensemble,
-        members=several(_MEMBER),
+        members=several(COUNT),
+        channel=COUNT,
+        late=optional(table(Late, weights=WEIGHTS, shares=WEIGHTS)),
         weights=WEIGHTS,
         median=FLAG,
         lowest=optional(REAL, -math.inf),
@@ -134,9 +179,15 @@ MODEL = table(
     ),
     limits=table(Limits, low=optional(REAL, -math.inf), high=optional(REAL, math.inf), rising=FLAG, stated=FLAG),
     calibration=_CALIBRATION,
-    series=SERIES,
     events=table(Events, outliers=_POSITIONS, peaks=_SIZES, shifts=_POSITIONS, jumps=_SIZES),
     scale=POSITIVE,
+)
+MODEL = table(
+    SimpleNamespace,
+    members=several(_MEMBER),
+    parts=several(_PART),
+    causes=_CAUSES,
+    series=table(Series, **PLAIN_SERIES, channels=several(TEXT), inputs=_INPUTS),
     diagnosis=_DIAGNOSIS,
     usual_steps=COUNT,
     training_rows=COUNT,

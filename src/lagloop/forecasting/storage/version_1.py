@@ -13,22 +13,25 @@ from lagloop.dynamics.kalman import Noise
 from lagloop.forecasting.candidates.ensemble import Ensemble
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.diagnosis.result import Diagnosis
+from lagloop.forecasting.preparation.causes import Causes
 from lagloop.forecasting.preparation.habits import fit_screen
 from lagloop.forecasting.preparation.limits import Limits
+from lagloop.forecasting.preparation.past import Past
 from lagloop.forecasting.preparation.periods import Periods
 from lagloop.forecasting.preparation.pilot import interpolated
 from lagloop.forecasting.preparation.screening import Events
 from lagloop.forecasting.preparation.transforms import IDENTITY
 from lagloop.forecasting.selection.losses import EXACT, mean_squares, rising
+from lagloop.forecasting.state import Part
 from lagloop.forecasting.storage.kinds import COUNT, FLAG, POSITIVE, REAL, SIZE, TEXT, optional, several, table
-from lagloop.forecasting.storage.schema import BY_ORIGIN_AND_LEAD, NETWORK, SERIES, SETTINGS, VERDICT, WEIGHTS
+from lagloop.forecasting.storage.schema import BY_ORIGIN_AND_LEAD, NETWORK, PLAIN_SERIES, SETTINGS, VERDICT, WEIGHTS
 from lagloop.forecasting.uncertainty.bands import Bands
 from lagloop.forecasting.uncertainty.calibration import Calibration
 from lagloop.forecasting.uncertainty.horizons import Survival
 from lagloop.forecasting.uncertainty.scatter import Scatter
 from lagloop.forecasting.uncertainty.surprises import Stretch, fit_watch
 from lagloop.network.network import Network
-from lagloop.series.series import known_part
+from lagloop.series.series import Series, known_part
 from lagloop.support.checks import Floats, Integers
 
 _STARTING_VALUES = 20_000  # besides two windows, from which a forecast began
@@ -53,8 +56,7 @@ _HELD_OUT = table(
 )
 _UNCHANGED = table(
     SimpleNamespace,
-    series=SERIES,
-    scale=POSITIVE,
+    series=table(Series, **PLAIN_SERIES),
     diagnosis=table(Diagnosis, **VERDICT),
     usual_steps=COUNT,
     training_rows=COUNT,
@@ -68,22 +70,21 @@ def read_model(saved: dict[str, Any]) -> Any:
     """It had no screen and no watch, so those are fitted now, for histories and checks."""
     model, held_out = _UNCHANGED.read(saved), _HELD_OUT.read(saved["calibration"])
     members = several(_MEMBER).read(saved["members"])
-    model.ensemble = Ensemble(members, WEIGHTS.read(saved["weights"]), median=held_out.spreads is not None)
-    model.limits = Limits(stated=True)
+    ensemble = Ensemble(members, WEIGHTS.read(saved["weights"]), median=held_out.spreads is not None)
+    scale = POSITIVE.read(saved["scale"])
 
     known = model.series.values[known_part(model.series.values)]
     values = known[-_STARTING_VALUES - 2 * max(member.network.lags for member in members) :].copy()
     spikes = _spikes(values) if model.spikes else Events().outliers
-    model.events = Events(spikes + len(known) - len(values), np.zeros(len(spikes)))
-    model.screen = fit_screen(values, Periods(), IDENTITY)
+    events = Events(spikes + len(known) - len(values), np.zeros(len(spikes)))
+    screen = fit_screen(values, Periods(), IDENTITY)
     values[spikes] = np.nan
 
-    bands = _bands(held_out, REAL.read(saved["centre"]), model.scale)
-    stretch = Stretch(values, *model.ensemble.usable_with(values).one_step(values))
-    watch = fit_watch(Scatter(), bands.sizes[0] + EXACT * model.scale, model.screen.usual_peak, [stretch])
-    model.calibration = Calibration(
-        bands, Survival(held_out.errors, held_out.spreads, bands.growth, usual_spread=0.2), watch
-    )
+    bands = _bands(held_out, REAL.read(saved["centre"]), scale)
+    stretch = Stretch(values, *ensemble.usable_with(past := Past(values[:, None])).one_step(past))
+    watch = fit_watch(Scatter(), bands.sizes[0] + EXACT * scale, screen.usual_peak, [stretch])
+    calibration = Calibration(bands, Survival(held_out.errors, held_out.spreads, bands.growth, usual_spread=0.2), watch)
+    model.parts, model.causes = (Part(ensemble, screen, Limits(stated=True), calibration, events, scale),), Causes()
     return model
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.preparation.past import Past
 from lagloop.forecasting.preparation.screening import NEW_LEVEL
 from lagloop.forecasting.preparation.stage import Prepared
 from lagloop.forecasting.selection.losses import EXACT, mean_squares, rising
@@ -15,10 +16,8 @@ from lagloop.forecasting.uncertainty.horizons import Crossings, Survival
 from lagloop.forecasting.uncertainty.scatter import Scatter, fit_scatter
 from lagloop.forecasting.uncertainty.surprises import Stretch, Watch, fit_watch
 from lagloop.support.checks import Floats
-from lagloop.support.threads import map_threads
 
-_LEADS, _RULE_LEADS = 300, 1_000  # measured at least; and for a rule, which may hold for longer
-_JUDGED_LENGTHS = 4  # times the length that chose the model
+_SIMULATED_LEADS = 4_000  # by which errors are taken to have reached those of the whole held-out simulation
 _ONE_STEP_VALUES = 20_000
 _RULE_ONE_STEP_VALUES = 2_000  # its networks are slower to run
 _UNSURE = 1.4  # two standard errors of a measured size, so that an unlucky one gives no false alarms
@@ -50,19 +49,21 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
     """Also the held-out errors that it rests on: (origins, leads), in standard deviations."""
     ensemble, folds, data = selection.ensemble, selection.trial.folds, prepared.data
     follows_rule = selection.follows_rule
-    leads = _RULE_LEADS if follows_rule else max(_JUDGED_LENGTHS * selection.trial.steps, _LEADS)
-    steps = min(leads, len(data) - folds.cuts[0])
-    paths = np.array(map_threads(lambda score: folds.paths(score.fits, steps), selection.chosen))
+    leads, steps = selection.leads, selection.tested_steps
+    paths = selection.held_out_paths(steps)
     forecasts = prepared.limits.clip_each(ensemble.combined(paths))
-    truth = folds.truth(steps)
+    truth = selection.truth(steps)
 
     first = max(len(data) - (_RULE_ONE_STEP_VALUES if follows_rule else _ONE_STEP_VALUES), 0)
-    fitted = _one_step(prepared, ensemble, first, len(data))
+    fitted = _one_step(prepared, selection, ensemble, first, len(data))
     scatter = (
         Scatter()
         if follows_rule
         else fit_scatter(prepared.transforms[0], prepared.limits.low, fitted, folds.cuts[0] - first)
     )
+    least = np.sqrt(scatter.roughness)
+    if selection.free_run:  # how rough a plant has lately been says little of what other inputs will do
+        scatter = scatter._replace(roughness=0.0)
     recent = scatter.by_recent(fitted.misses(scatter))[np.maximum(folds.origins - first, 0)]
     misses = scatter.misses(truth, forecasts) / recent[:, None]
 
@@ -70,15 +71,18 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
     centre, scale = float(np.nanmean(levels)), float(np.nanstd(levels))
     rounding = EXACT * scale + 1e-300
     sizes = measured = np.sqrt(rising(mean_squares(misses))) + rounding
-    if not follows_rule:
-        # Held-out errors of zero do not show that a series is exact, so the fit's own errors are the least.
-        least = np.sqrt(scatter.roughness) + rounding
-        growth = _growth_in_theory(ensemble, data.bridged[data.main_recording], leads)
-        sizes = np.maximum(_sizes(measured * selection.optimism, least * growth, folds.held_out), least)
+    errors = selection.trial.misses(forecasts[..., None], (ensemble.channel,))[..., 0]
+    least += rounding  # held-out errors of zero do not show that a series is exact, so the fit's own are the least
+    if selection.free_run:
+        sizes = np.maximum(_simulation_sizes(measured, errors, selection), least)
+    elif not follows_rule:
+        theory = least * _growth_in_theory(selection, leads)
+        sizes = np.maximum(_sizes(measured * selection.optimism, theory, folds.held_out), least)
+    # A stable plant forgets its start, so its errors stop growing.
+    growth = 0.0 if selection.free_run and not selection.follows_level else growth_of(sizes)
     scores = _scores(misses[:, : len(measured)] / measured, folds.held_out, _freedom(fitted.misses(scatter)))
-    bands = Bands(scatter, sizes, scores, growth_of(sizes), selection.follows_level, centre, scale)
+    bands = Bands(scatter, sizes, scores, growth, selection.follows_level, centre, scale)
 
-    errors = selection.trial.errors(forecasts)
     horizons: Crossings | Survival
     if follows_rule:
         usual = _FILTERED_SPREAD if ensemble.members[0].noise.observation else _USUAL_SPREAD
@@ -93,23 +97,37 @@ def growth_of(sizes: Floats) -> float:
     return float(np.clip(np.log2((sizes[-1] + 1e-300) / (sizes[(len(sizes) - 1) // 2] + 1e-300)), *_GROWTH))
 
 
-def _one_step(prepared: Prepared, ensemble: Ensemble, start: int, stop: int) -> Stretch:
-    data = prepared.data
+def _one_step(prepared: Prepared, selection: Selection, ensemble: Ensemble, start: int, stop: int) -> Stretch:
+    data = selection.trial.folds.data
     predictions, variances = np.full(stop - start, np.nan), np.full(stop - start, np.inf)
     lead_in = 2 * max(member.network.lags for member in ensemble.members)
-    for recording in data.recordings:
+    for recording, whole in zip(data.recordings, data.pasts):
         first, last = max(recording.start, start), min(recording.stop, stop)
-        values = data.values[max(recording.start, first - lead_in) : last]
-        if first < last and np.isfinite(values).any():
-            found = (part[first - last :] for part in ensemble.one_step(values))
+        if first < last:
+            past = whole.between(max(first - lead_in - recording.start, 0), last - recording.start)
+            found = (part[first - last :] for part in ensemble.one_step(past))
             predictions[first - start : last - start], variances[first - start : last - start] = found
-    return Stretch(data.values[start:stop], prepared.limits.clip_each(predictions), variances)
+    return Stretch(prepared.data.values[start:stop], prepared.limits.clip_each(predictions), variances)
 
 
-def _growth_in_theory(ensemble: Ensemble, values: Floats, leads: int) -> Floats:
+def _growth_in_theory(selection: Selection, leads: int) -> Floats:
     """The errors' size at each lead over that at the first, if each step adds a new one that the networks carry on."""
-    responses = ensemble.weights @ np.array([member.response(values, leads - 1) for member in ensemble.members])
+    data, ensemble = selection.trial.folds.data, selection.ensemble
+    past = data.derived("whole past", lambda: Past(data.bridged.reshape(len(data), -1)[data.main_recording]))
+    responses = ensemble.weights @ ensemble.each(past, leads, lambda member: member.response(past, leads - 1))
     return np.asarray(np.sqrt(np.cumsum(np.append(1.0, responses**2))))
+
+
+def _simulation_sizes(measured: Floats, errors: Floats, selection: Selection) -> Floats:
+    """The `measured` sizes, carried on to what the whole held-out simulation shows, and widened if that is little."""
+    assert selection.free_run is not None
+    held_out, squares = selection.trial.folds.held_out, mean_squares(errors)
+    further = selection.free_run.error / (np.sqrt(rising(squares)[-1]) + EXACT)
+    later = np.geomspace(1.0, max(further, 1.0), max(min(held_out // 2, _SIMULATED_LEADS) - len(measured), 1))
+    sizes = np.append(measured, measured[-1] * later) * selection.optimism
+    persistence = _persistence(errors)[-1]
+    memory = np.minimum(np.arange(1, len(sizes) + 1), (1 + persistence) / (1 - persistence))
+    return np.asarray(sizes * np.sqrt(1 + np.minimum(memory / held_out, 1.0)))
 
 
 def _sizes(measured: Floats, theory: Floats, held_out: int) -> Floats:
@@ -165,7 +183,7 @@ def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: S
     folds, data, screen = selection.trial.folds, prepared.data, prepared.screen
     most = _RULE_ONE_STEP_VALUES if selection.follows_rule else _ONE_STEP_VALUES
     parts = [
-        _one_step(prepared, selection.fold_ensemble(fold), max(cut, end - most), end)
+        _one_step(prepared, selection, selection.fold_ensemble(fold), max(cut, end - most), end)
         for fold, (cut, end) in enumerate(zip(folds.cuts, [*folds.cuts[1:], len(data)]))
     ]
     held_out = Stretch(*(np.concatenate(part) for part in zip(*parts)))

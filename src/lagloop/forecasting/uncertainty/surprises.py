@@ -1,11 +1,11 @@
 """Whether values follow a model: lone surprises, and lasting changes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.forecasting.candidates.ensemble import Ensemble
 from lagloop.forecasting.preparation.screening import NEW_LEVEL
 from lagloop.forecasting.uncertainty.scatter import Scatter
 from lagloop.support.checks import Floats, Mask
@@ -71,28 +71,6 @@ class Watch:
         misses = Stretch(values, predictions, variances).misses(self.scatter)
         return np.clip(misses, -_HUGE * self.error, _HUGE * self.error) / self.error
 
-    def lone_surprises(self, ensemble: Ensemble, values: Floats) -> tuple[Mask, Floats, Floats]:
-        """Where they are, and `Ensemble.one_step` without them.
-
-        A wild value spoils the predictions after it. So the first of each run is set aside, and then the second. If
-        the third is still wild, the run is no accident, and all of it is put back.
-        """
-        aside = np.zeros(len(values), dtype=bool)
-        predictions, variances = ensemble.one_step(values)
-        for length in range(1, NEW_LEVEL + 1):
-            wild = np.abs(self.scores(values, predictions, variances)) > self.limit
-            wild &= np.abs(values - predictions) > self.least_miss
-            runs = np.cumsum(wild & ~np.roll(wild, 1) | (np.arange(len(values)) == 0))
-            if length < NEW_LEVEL:
-                counts = np.cumsum(wild)
-                chosen = wild & (counts - np.maximum.accumulate(np.where(wild, 0, counts)) <= length)
-            else:
-                chosen = aside & wild & (np.bincount(runs, wild)[runs] < NEW_LEVEL)
-            if (chosen != aside).any():
-                aside = chosen
-                predictions, variances = ensemble.one_step(np.where(aside, np.nan, values))
-        return aside, predictions, variances
-
     def evidence(self, scores: Floats, values: Floats) -> Floats:
         """Page's cumulative sums (1954) of the log-likelihood ratio for four changes, a row each.
 
@@ -129,6 +107,35 @@ class Watch:
         peaks = evidence.max(axis=1)
         goes_on = (peaks > sure) & (evidence[:, -1] > np.maximum(peaks - sure, sure / 2))
         return Change(start, bool(ends_wildly or goes_on.any() or not alarms.any()), is_sure=bool(alarms.any()))
+
+
+def lone_surprises(
+    watches: Sequence[Watch], one_step: Callable[[Floats], Floats], table: Floats
+) -> tuple[Mask, Floats, Floats]:
+    """Where they are, and the predictions and variances that `one_step` gives without them; all by time and channel.
+
+    A wild value spoils the predictions after it, in every channel. So the first of each run is set aside, and then the
+    second. If the third is still wild, the run is no accident, and all of it is put back.
+    """
+    aside = np.zeros(table.shape, dtype=bool)
+    predictions, variances = one_step(table)
+    limits, least_misses = np.array([(watch.limit, watch.least_miss) for watch in watches]).T
+    for length in range(1, NEW_LEVEL + 1):
+        scores = np.column_stack(
+            [watch.scores(*own) for watch, *own in zip(watches, table.T, predictions.T, variances.T)]
+        )
+        is_wild = (np.abs(scores) > limits) & (np.abs(table - predictions) > least_misses)
+        wild = is_wild.any(axis=1)
+        if length < NEW_LEVEL:
+            counts = np.cumsum(wild)
+            chosen = is_wild & (counts - np.maximum.accumulate(np.where(wild, 0, counts)) <= length)[:, None]
+        else:
+            runs = np.cumsum(wild & ~np.roll(wild, 1) | (np.arange(len(table)) == 0))
+            chosen = aside & is_wild & (np.bincount(runs, wild)[runs] < NEW_LEVEL)[:, None]
+        if (chosen != aside).any():
+            aside = chosen
+            predictions, variances = one_step(np.where(aside, np.nan, table))
+    return aside, predictions, variances
 
 
 def fit_watch(scatter: Scatter, error: float, least_miss: float, stretches: list[Stretch], lapse: float = 0.0) -> Watch:

@@ -1,0 +1,171 @@
+"""Turning whatever the user has into a `Series`."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from lagloop.series.calendars import LONGEST_SERIES, Calendar, calendar_of
+from lagloop.series.codes import without_codes
+from lagloop.series.frames import as_pandas, choose_columns
+from lagloop.series.inputs import are_names, inputs_on
+from lagloop.series.series import Series, known_part
+from lagloop.support.checks import Floats, Integers, real_array
+from lagloop.support.errors import InputError
+
+MOST_CHANNELS = 32
+
+
+def as_recordings(given: Any, column: Any = None, time: str | None = None, inputs: Any = None) -> list[Series]:
+    """One series, or a list of separate recordings."""
+    several = (
+        isinstance(given, list | tuple)
+        and not isinstance(given, Series)
+        and len(given) > 0
+        and all(np.ndim(part) > 0 and len(part) > 1 for part in given[:2])
+    )
+    if not several:
+        return [as_series(given, column, time, inputs)]
+    if inputs is None or are_names(inputs):
+        inputs = [inputs] * len(given)
+    if not isinstance(inputs, list | tuple) or len(inputs) != len(given):
+        raise InputError(f"There are {len(given)} recordings, so inputs must be a list of {len(given)} tables.")
+    recordings = [as_series(part, column, time, own) for part, own in zip(given, inputs)]
+    if len(kinds := {one.names if one.values.ndim > 1 else () for one in recordings}) > 1:
+        raise InputError(f"The recordings must have the same channels, but they have {sorted(map(len, kinds))}.")
+    return recordings
+
+
+def is_frame(given: Any) -> bool:
+    return hasattr(given, "columns")
+
+
+def as_series(given: Any, column: Any = None, time: str | None = None, inputs: Any = None) -> Series:
+    """If the inputs end with the series, its last rows without a value are the future, and are left to them."""
+    if is_frame(given) and are_names(inputs):
+        values, table = choose_columns(as_pandas(given), column, time, inputs)
+        series, rows = _from_pandas(values, _library(given))
+        inputs = table.reset_index(drop=True).rename(columns=str) if len(table.columns) else None
+    elif isinstance(inputs, str):
+        raise InputError(f"The input {inputs!r} is a column's name, but the series is no frame; give its values.")
+    else:
+        series, rows = _values_of(given, column, time)
+    if inputs is None:
+        return series
+    length = len(series.values)
+    found = inputs_on(series.calendar, inputs, np.arange(length) if rows is None else rows, length)
+    stop = length if len(found.values) > length else known_part(series.values).stop
+    return series._replace(values=series.values[:stop], inputs=found)
+
+
+def _library(given: Any) -> str:
+    return type(given).__module__.partition(".")[0]
+
+
+def _values_of(given: Any, column: Any, time: str | None) -> tuple[Series, Integers | None]:
+    """With the position of each given row, unless they are simply in order."""
+    if isinstance(given, Series):
+        return given, None
+    if isinstance(given, list | tuple | range | np.ndarray) or not hasattr(given, "shape"):
+        return Series(_checked(given)), None
+    library = _library(given)
+    if library == "xarray":
+        given, library = given.to_pandas(), "pandas"
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(given, pandas.Series):
+        given = choose_columns(as_pandas(given), column, time)[0]
+    return _from_pandas(given, library)
+
+
+def _from_pandas(given: Any, library: str) -> tuple[Series, Integers | None]:
+    import pandas as pd
+
+    given = given.iloc[:, 0] if given.shape[1:] == (1,) else given
+    name = "" if given.ndim > 1 or given.name is None else str(given.name)
+    channels = tuple(map(str, given.columns)) if given.ndim > 1 else ()
+    columns = [_floats(given)] if given.ndim == 1 else [_floats(column) for _, column in given.items()]
+    values = _checked(np.column_stack(columns) if channels else columns[0], channels)
+    if isinstance(given.index, pd.RangeIndex) and given.index.step == 1:
+        return Series(values, Calendar(origin=int(given.index[0])), name, library, channels), None
+    values, calendar, rows = _on_calendar(values, given.index)
+    return Series(values, calendar, name, library, channels), rows
+
+
+def _floats(series: Any) -> Any:
+    if series.dtype.kind in "cMm":
+        raise InputError(f"The values must be real numbers, not {series.dtype}.")
+    return series.to_numpy(dtype=float if series.dtype.kind in "iuf" else object, na_value=np.nan)
+
+
+def _checked(given: Any, channels: tuple[str, ...] = ()) -> Floats:
+    if np.ma.isMaskedArray(given):
+        given = np.ma.filled(given.astype(float), np.nan)
+    try:
+        values = real_array(given, "The series")
+    except InputError:
+        for position, row in enumerate(given if np.iterable(given) and not isinstance(given, str) else ()):
+            for entry in row if isinstance(row, np.ndarray) else [row]:
+                if isinstance(entry, str) and not entry.lstrip("+-").replace(".", "", 1).isdigit():
+                    raise InputError(f"The series has text at position {position}: {entry!r}.") from None
+        raise
+    values = values[:, 0] if values.shape[1:] == (1,) else values
+    if values.ndim not in (1, 2):
+        raise InputError(f"The series must be a row of values, or (time, channels), but has shape {values.shape}.")
+    _check_length(len(values))
+    if values.ndim == 1 or not values.size:
+        return _checked_channel(values.ravel(), "The series")
+    if values.shape[1] > MOST_CHANNELS:
+        raise InputError(
+            f"The series has {len(values):,} rows of {values.shape[1]:,} channels, and one model takes at most "
+            f"{MOST_CHANNELS}; forecast them one by one with forecast_many (--wide)."
+        )
+    names = list(map(repr, channels)) or range(1, values.shape[1] + 1)
+    return np.column_stack([_checked_channel(column, f"Channel {name}") for column, name in zip(values.T, names)])
+
+
+def _checked_channel(values: Floats, subject: str) -> Floats:
+    if np.isinf(values).any():
+        raise InputError(f"{subject} is infinite at position {np.isinf(values).argmax()}; use NaN for a missing value.")
+    values = without_codes(values)
+    if np.isnan(values).all():
+        raise InputError(f"{subject} has no values: it is empty, or all missing.")
+    if (size := np.nanmax(np.abs(values))) and not 1e-120 < size < 1e120:
+        raise InputError(f"{subject} has values of size {size:.0e}, too extreme to square; rescale it.")
+    return values.copy()
+
+
+def _check_length(length: int) -> None:
+    if length > LONGEST_SERIES:
+        raise InputError(f"The series spans {length:,} steps; the limit is {LONGEST_SERIES:,}.")
+
+
+def _on_calendar(values: Floats, times: Any) -> tuple[Floats, Calendar, Integers]:
+    """The values at regular steps, their calendar, and the position that each row went to."""
+    import pandas as pd
+
+    if pd.api.types.infer_dtype(times) in ("date", "datetime"):
+        times = pd.DatetimeIndex(times)
+    if times.dtype.kind not in "iufMm" and not isinstance(times, pd.PeriodIndex):
+        raise InputError(f"The times must be dates or numbers, not {times[0]!r}; convert them with pandas.to_datetime.")
+    if times.hasnans:
+        raise InputError(f"The value at position {times.isna().argmax()} has no time.")
+    ordered = pd.DataFrame(values, times).sort_index(kind="stable")
+    if ordered.index.has_duplicates:
+        groups = ordered.groupby(level=0)
+        if (differ := groups.nunique().max(axis=1) > 1).any():
+            raise InputError(
+                f"The time {differ.idxmax()} is repeated with different values; average them with resample "
+                "(--resample), or name the time zone (--timezone) if the clocks changed."
+            )
+        ordered = groups.first()
+    calendar, positions = calendar_of(ordered.index, str(times.name or ""))
+    _check_length(positions[-1] + 1)
+    if len(positions) < positions[-1] / 20:
+        raise InputError(
+            f"The times from {ordered.index[0]} to {ordered.index[-1]} are nearly all gaps at a step of "
+            f"{calendar.describe(1)}; check them, or choose a step with resample (--resample)."
+        )
+    regular = np.full((positions[-1] + 1, *values.shape[1:]), np.nan)
+    regular[positions] = ordered.to_numpy().reshape(len(positions), *values.shape[1:])
+    is_in_order = len(times) == len(positions) and times.is_monotonic_increasing
+    return regular, calendar, positions if is_in_order else positions[ordered.index.get_indexer(times)]
