@@ -63,3 +63,41 @@ def van_der_pol(size, seed):
         x, v = x + step * v, v + step * (2 * (1 - x * x) * v - x) + kick
         positions.append(x)
     return np.array(positions[::40])
+
+
+def steps(size, hold, seed=0):
+    """An input that moves to a random level every `hold` steps."""
+    return np.repeat(np.random.default_rng(seed).uniform(-1, 1, size // hold + 1), hold)[:size]
+
+
+def valve(inputs, delay=0):
+    """A tank that drains, behind a valve that saturates."""
+    flow = np.tanh(2 * np.append(np.full(delay, inputs[0]), inputs)[: len(inputs)])
+    level = np.full(len(inputs), flow[0])
+    for t in range(1, len(inputs)):
+        level[t] = 0.8 * level[t - 1] + 0.2 * flow[t]
+    return level
+
+
+def lorenz_channels(size, step=0.03, seed=0):
+    def rate(state):
+        x, y, z = state
+        return np.array([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
+
+    state, states, h = np.random.default_rng(seed).normal([1, 1, 25], 1), [], step / 3
+    for _ in range(3 * (size + 300)):
+        a = rate(state)
+        b = rate(state + h / 2 * a)
+        c = rate(state + h / 2 * b)
+        state = state + h / 6 * (a + 2 * b + 2 * c + rate(state + h * c))
+        states.append(state)
+    return np.array(states[900::3])
+
+
+def coupled_maps(size, coupling, seed=0):
+    """Two chaotic logistic maps, of which the first acts on the second."""
+    states = np.tile(np.random.default_rng(seed).uniform(0.2, 0.8, 2), (size + 100, 1))
+    for t in range(1, len(states)):
+        x, y = states[t - 1]
+        states[t] = 3.9 * x * (1 - x), (1 - coupling) * 3.8 * y * (1 - y) + coupling * x
+    return states[100:]

@@ -199,7 +199,7 @@ def test_the_same_seed_gives_the_same_model_anywhere(henon):
         ([1, 2, np.inf] * 9, {}, "infinite at position 2"),
         ([1, 2, "x"] * 9, {}, "text at position 2"),
         (1e-200 * NOISY_SINE, {}, "rescale"),
-        (np.ones((20, 2)), {}, "one row"),
+        (np.ones((20, 2, 2)), {}, "a row of values"),
         (t, {"lags": 10**9}, "lags"),
         (t, {"lags": "many"}, "auto"),
         (t, {"hidden": -1}, "hidden"),

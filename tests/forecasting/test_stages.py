@@ -11,11 +11,11 @@ from systems import autoregression, lorenz, noise, season
 import lagloop as ll
 from lagloop.forecasting.candidates import families
 from lagloop.forecasting.candidates.baselines import Mean, Repeat
+from lagloop.forecasting.candidates.basis import Shape
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Request, Traits
 from lagloop.forecasting.candidates.ensemble import Ensemble
 from lagloop.forecasting.candidates.least_squares import LeastSquares
 from lagloop.forecasting.candidates.member import linear_member
-from lagloop.forecasting.candidates.shapes import Shape
 from lagloop.forecasting.candidates.wide import WideLayer
 from lagloop.forecasting.preparation.components import Parts, component_window
 from lagloop.forecasting.preparation.data import data_of
@@ -42,9 +42,13 @@ def trial(series, steps=8):
     return Trial(Folds(data(series), (0.6, 0.8), 50, 10), steps)
 
 
+def same(one, other):
+    return vars(replace(one, progress=None)) == vars(replace(other, progress=None))
+
+
 def proposals(known):
     plan = Plan(known, Request(None, None, 0.1, 0), 40, len(known), len(known))
-    first = [one for family in families.FIRST_ROUND for one in family(plan)]
+    first = [one for family in (*families.FIRST_ROUND, *families.JOINT) for one in family(plan)]
     plan = plan._replace(probe=first[-1].fit(known, None))
     scouts = [one for family in families.SCOUTS for one in family(plan)]
     plan = plan._replace(scout=(scouts[0], scouts[0].fit(known, None)))
@@ -55,7 +59,7 @@ def test_origins_follow_their_cut_and_truth_ends_with_its_recording():
     folds = Folds(data(np.arange(70.0), np.arange(100.0, 130)), (0.6, 0.8), 100, 5)
     assert folds.cuts == [60, 80]
     assert [one.tolist() for one in folds.by_fold] == [[*range(60, 70), *range(75, 80)], list(range(80, 100))]
-    np.testing.assert_array_equal(folds.truth(3)[8:11], [[68, 69, np.nan], [69, np.nan, np.nan], [105, 106, 107]])
+    np.testing.assert_array_equal(folds.truth(3)[8:11, :, 0], [[68, 69, np.nan], [69, np.nan, np.nan], [105, 106, 107]])
 
 
 def test_no_fit_depends_on_what_follows_its_cut():
@@ -64,7 +68,7 @@ def test_no_fit_depends_on_what_follows_its_cut():
     whole = data(series)
     other = replace(whole, values=np.append(series[:240], 3 * season(160, 17)))
     for candidate in proposals(whole.until(240)):
-        assert candidate.fit(whole.until(240), None) == candidate.fit(other.until(240), None), candidate
+        assert same(candidate.fit(whole.until(240), None), candidate.fit(other.until(240), None)), candidate
 
 
 def test_no_fit_depends_on_the_order_of_calls():
@@ -73,7 +77,8 @@ def test_no_fit_depends_on_the_order_of_calls():
         early = candidate.fit(whole.until(300), None)
         once = candidate.fit(whole, early)
         candidate.fit(whole.until(400), early)
-        assert (candidate.fit(whole, early), candidate.fit(whole.until(300), None)) == (once, early), candidate
+        assert same(candidate.fit(whole, early), once), candidate
+        assert same(candidate.fit(whole.until(300), None), early), candidate
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,7 @@ def test_a_blend_prefers_the_better_and_the_unlike():
     judge = trial(noise(size=500))
 
     def score(candidate, error):
-        return Score(candidate, (), np.full((50, 8), error), np.log(error))
+        return Score(candidate, (), np.full((50, 8, 1), error), np.log(error))
 
     best, kin, unlike = LeastSquares((1, 2)), LeastSquares((1, 2, 3)), LeastSquares((1, 2), on_changes=True)
     scores = [
@@ -134,7 +139,7 @@ def test_optimism_shows_a_choice_that_was_luck():
     early = (np.arange(50) < len(judge.folds.by_fold[0]))[:, None] * np.ones(8)
 
     def optimism(*errors):
-        scores = [Score(LeastSquares((lag,)), (), one, loss(one)) for lag, one in enumerate(errors, 1)]
+        scores = [Score(LeastSquares((lag,)), (), one[..., None], loss(one)) for lag, one in enumerate(errors, 1)]
         return optimism_of(judge, scores, *blend(judge, scores))
 
     assert optimism(1 + 0 * early, 2 + 0 * early) == 1

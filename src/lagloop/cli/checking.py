@@ -1,14 +1,13 @@
 """`lagloop check`."""
 
 import textwrap
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import lagloop as ll
-from lagloop.cli.console import begin, saved_model, say, show, show_json
+from lagloop.cli.console import begin, save_channels, saved_model, say, show, show_json
 from lagloop.cli.reading import Reading
 
 
@@ -35,13 +34,10 @@ def check(
         Print one JSON object instead of text.
     """
     begin([file, model], [], plot)
-    seen = saved_model(model).check(ll.read_series(file, **asdict(reading)))
+    saved = saved_model(model)
+    seen = saved.check(reading.series(file, saved))
     if plot:
-        from lagloop.plot import style
-
-        figure, (ax,) = style.panels(size=(9.0, 4.0))
-        ll.plot.check(seen, ax=ax)
-        style.save(figure, plot)
+        save_channels(ll.plot.check, seen, len(seen.series.names), plot)
     say(f"Read {seen.series.span}")
     if json:
         time = None if seen.change is None else seen.series.label(seen.change)

@@ -6,7 +6,7 @@ import math
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,17 @@ def saved_model(path: Path) -> Any:
     if not isinstance(saved := load(path), Model):
         raise InputError(f"{path} holds a network, not a fitted model; run it with lagloop generate.")
     return saved
+
+
+def save_channels(draw: Callable[..., Any], result: Any, channels: int, path: Path) -> None:
+    """Draw a forecast or a check to a picture file."""
+    from matplotlib.figure import Figure
+
+    from lagloop.plot.forecasts import stacked
+    from lagloop.plot.style import save
+
+    stacked(lambda at, ax: draw(result, channel=at, ax=ax), channels, figure := Figure((9.0, 4.0)))
+    save(figure, path)
 
 
 def begin(inputs: Iterable[str | Path | None], outputs: Iterable[Path | None], picture: Path | None = None) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 import lagloop as ll
-from lagloop.cli.console import begin, saved_model, say, show, show_json, show_table
+from lagloop.cli.console import begin, save_channels, saved_model, say, show, show_json, show_table
 from lagloop.cli.reading import Reading
 from lagloop.cli.studies import connected
 from lagloop.support.errors import InputError
@@ -18,7 +18,7 @@ from lagloop.support.errors import InputError
 if TYPE_CHECKING:
     from lagloop.forecasting.results import Forecast
 
-_SHOWN_ROWS = 24
+_SHOWN_ROWS, _FEWEST_SHOWN = 24, 6  # in all, and of each channel
 
 
 @Parameter(name="*", group=Group("Fitting", sort_key=2))
@@ -36,6 +36,8 @@ class Fitting:
         From 0.1 to 10: more takes longer, and tracks chaos further.
     periods
         Known cycles, in steps or as lengths, as in 24,168 or 1D,7D; or tide.
+    holidays
+        A country such as US, a region such as AU-VIC, or dates as in 2024-12-25,2025-01-01.
     bounds
         The possible values, as in 0,100 or 0, for a floor alone; or none.
     outliers
@@ -50,6 +52,7 @@ class Fitting:
     hidden: str = "auto"
     effort: float = 1.0
     periods: str = "auto"
+    holidays: str | None = None
     bounds: Annotated[str, Parameter(allow_leading_hyphen=True)] = "auto"
     outliers: str = "auto"
     unit: str | None = None
@@ -65,6 +68,7 @@ class Fitting:
             "hidden": parsed(self.hidden),
             "effort": self.effort,
             "periods": _numbers(self.periods),
+            "holidays": self.holidays.split(",") if self.holidays and "," in self.holidays else self.holidays,
             "bounds": _numbers(self.bounds),
             "outliers": self.outliers,
             "unit": self.unit,
@@ -129,7 +133,7 @@ def forecast(
     file
         CSV or other text, a workbook, Parquet or .npy; - for standard input.
     steps
-        How many steps to forecast; by default a length that suits the series.
+        How many steps to forecast; by default as far as the inputs reach, or a length that suits the series.
     level
         The probability for the band and the trust horizon.
     tolerance
@@ -169,8 +173,9 @@ def forecast(
         )
     if many != Many():
         raise InputError("--diagnoses and --scheduler are for many series; add --id or --wide.")
-    series = None if file is None else ll.read_series(file, **asdict(reading))
-    fitted = ll.fit(series, **fitting.options()) if model is None else saved_model(model)
+    saved = model and saved_model(model)
+    series = None if file is None else reading.series(file, saved)
+    fitted = saved or ll.fit(series, **fitting.options())
     made = fitted.forecast(steps, history=None if model is None else series, level=level, tolerance=tolerance)
     say(f"Read {made.history.span}")
     for warning in made.warnings:
@@ -178,7 +183,8 @@ def forecast(
     _write(fitted, made, output, plot, save)
     if report:
         name = Path(file or "-").name  # a report is sent on, so it does not show folders
-        unnamed = made.history.name.lower() in ("", "value", "values", "y") or made.history.name.startswith("column ")
+        heading = made.history.names[0].lower()
+        unnamed = heading in ("", "value", "values", "y") or heading.startswith("column ")
         options = {"steps": len(made.values), "level": level, "tolerance": tolerance, "model": model and model.name}
         command = ["lagloop", "forecast", *[name] * bool(file), *_flags(options | asdict(reading) | asdict(fitting))]
         ll.write_report(
@@ -190,14 +196,21 @@ def forecast(
         )
     if json:
         lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
+        lists |= {"channels": made.history.names} if made.values.ndim > 1 else {}
         said = {"warnings": made.warnings, "outliers": made.outliers, "changes": made.changes}
         return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": asdict(fitted.diagnosis)} | said)
     whose = "Of the data that the model was fitted to: " if model and file else ""
     show(textwrap.fill(f"{whose}{fitted.diagnosis.summary} {made.summary}", 100) + "\n")
-    rows = made.rows()
-    if len(rows) > _SHOWN_ROWS + 1:
-        rows = [*rows[: _SHOWN_ROWS - 4], ("...", "", "", ""), *rows[-4:]]
-    show_table(("time", "forecast", f"lower {100 * level:g}%", f"upper {100 * level:g}%"), rows)
+    names = made.history.names
+    shown = max(_SHOWN_ROWS // len(names), _FEWEST_SHOWN)
+    for at, name in enumerate(names):
+        rows = made.channel(at).rows()
+        if len(rows) > shown + 1:
+            rows = [*rows[: shown - shown // 6], ("...", "", "", ""), *rows[-(shown // 6) :]]
+        heading = name if len(names) > 1 else "forecast"
+        show_table(("time", heading, f"lower {100 * level:g}%", f"upper {100 * level:g}%"), rows)
+        if at + 1 < len(names):
+            show()
 
 
 def _flags(options: dict[str, Any]) -> Iterator[str]:
@@ -217,28 +230,38 @@ def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None,
     if output:
         write_csv(made.to_frame(), output)
     if plot:
-        from lagloop.plot import style
-
-        figure, (ax,) = style.panels(size=(9.0, 4.0))
-        ll.plot.forecast(made, ax=ax)
-        style.save(figure, plot)
+        save_channels(ll.plot.forecast, made, len(made.history.names), plot)
 
 
 def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
-    from lagloop.io.reading import refuse_doubtful_code
+    from lagloop.io.reading import refuse_doubtful_code, split_names
     from lagloop.io.writing import csv_text, write_csv
     from lagloop.series.frames import is_called
 
     table = ll.read_table(
-        file, **{name: value for name, value in asdict(reading).items() if name not in ("time", "resample")}
+        file,
+        column=reading.column and [reading.column, reading.inputs or ""],
+        **{
+            name: value
+            for name, value in asdict(reading).items()
+            if name not in ("time", "resample", "inputs", "column")
+        },
     )
+    columns, inputs = (split_names(table, given) for given in (reading.column, reading.inputs))
     for name in table.columns:
-        is_value = is_called(name, reading.column) if reading.column else not is_called(name, many.id)
+        is_named, is_other = (any(is_called(name, one) for one in names) for names in (columns, [many.id, *inputs]))
+        is_value = is_named if columns else not is_other
         if is_value and reading.missing is None:
             refuse_doubtful_code(table[name])
     with connected(many.scheduler) as executor:
         found = ll.forecast_many(
-            table, id=many.id, column=reading.column, time=reading.time, executor=executor, **options
+            table,
+            id=many.id,
+            column=columns or None,
+            time=reading.time,
+            inputs=inputs or None,
+            executor=executor,
+            **options,
         )
     if output:
         write_csv(found.forecasts, output)

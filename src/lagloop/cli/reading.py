@@ -1,7 +1,7 @@
 """The options that say how to read a series from a file."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
@@ -14,7 +14,9 @@ class Reading:
     Attributes
     ----------
     column
-        The column of the values.
+        The column of the values, or several channels as in X,Y.
+    inputs
+        The columns of known causes, as in A,B. Last rows with inputs but no value are the future.
     time
         The column of the times.
     resample
@@ -34,6 +36,7 @@ class Reading:
     """
 
     column: str | None = None
+    inputs: str | None = None
     time: str | None = None
     resample: str | None = None
     delimiter: str | None = None
@@ -42,3 +45,9 @@ class Reading:
     day_first: Annotated[bool | None, Parameter(negative="--no-day-first")] = None
     timezone: str | None = None
     sheet: str | None = None
+
+    def series(self, file: str, model: Any = None) -> Any:
+        """With a saved `model`, the columns that it knows need not be named."""
+        from lagloop.io.reading import read_recording
+
+        return read_recording(file, like=model and model.series, **asdict(self))[0]

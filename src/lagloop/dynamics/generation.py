@@ -257,7 +257,7 @@ def run_orbits(
 
 def _mark_divergence(run: Run, group: list[int], first: int, values: Floats) -> bool:
     """Record where orbits first left the range, and say whether the whole group has."""
-    for orbit, finite in zip(group, np.isfinite(values).all(axis=1).T):
+    for orbit, finite in zip(group, np.transpose(np.isfinite(values).all(axis=1))):
         if not run.diverged_at[orbit] and not finite.all():
             run.diverged_at[orbit] = first + finite.argmin() + 1
     return bool(run.diverged_at[group].all())

@@ -1,6 +1,6 @@
 """Estimating a network's window from noisy values with gaps."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,16 +54,17 @@ class Filter:
         if noise.observation:
             np.fill_diagonal(self.covariance, variances[::-1, 1])
         drive = packed.drive(inputs[..., None], len(observed)) if inputs is not None and window.inputs else None
-        self._network = (packed.arrays, packed.new_nodes(), drive)
+        self._network: tuple[Any, ...] = (packed.arrays, packed.new_nodes(), drive)
         self.bounds = bounds_table(network)
-        self._state = (variances, float(noise.gain), self.bounds, covariance, aligned_zeros(2, width))
+        self._state: tuple[Any, ...] = (variances, float(noise.gain), self.bounds, covariance, aligned_zeros(2, width))
 
     def advance(self, stop: int) -> "Filter":
         series = (self.observed.ravel(), self.estimates.ravel())
         while self.now < stop:
             checkpoint()
             end = min(stop, self.now + 2_000)
-            run_filter(*self._network, *series, self.now, end, *self._state, self._results, self.trace)
+            arguments = (*self._network, *series, self.now, end, *self._state, self._results, self.trace)
+            run_filter(*arguments)
             self.now = end
         return self
 

@@ -58,12 +58,14 @@ class Forecaster(NamedTuple):
         self._require(used, "The history, without the wild values at its end,")
         past, unseen = past.between(0, used), length - first - used
 
-        strain, in_range, warnings = None, np.inf, []
+        warnings: list[str] = []
+        strain, in_range = None, np.inf
         if table is not None and (excess := self.causes.excess(table)).max(initial=0.0) > _FAR_OUTSIDE:
             strain, in_range, warnings = self._strain(series, table, excess, steps, unseen)
         outlooks = [Outlook(part, state, past, unseen, strain) for part, state in zip(self.parts, states)]
         each = [self._remarks(series, outlook, first, skipped if is_fitted else None) for outlook in outlooks]
-        outliers, changes = (sorted({at for one in each for at in one[field]}) for field in (1, 2))
+        outliers = sorted({at for one in each for at in one.outliers})
+        changes = sorted({at for one in each for at in one.changes})
         warnings = [*notices.by_channel(series, [one.warnings for one in each]), *warnings]
         remarks = Remarks(tuple(warnings), tuple(outliers), tuple(changes), any(one.is_doubtful for one in each))
         return Start(series, outlooks, remarks, in_range)

@@ -2,14 +2,15 @@
 
 import functools
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lagloop.forecasting.fitting import fit
 from lagloop.forecasting.model import check_request
-from lagloop.series.frames import as_pandas, find_column, frame_like, with_time_index
+from lagloop.series.frames import as_pandas, find_column, frame_like, listed_names, with_time_index
+from lagloop.series.inputs import are_names
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar
 from lagloop.support.records import Record
@@ -24,7 +25,7 @@ class Forecasts(Record):
     Attributes
     ----------
     forecasts
-        series, time, forecast, lower and upper.
+        series, time, forecast, lower and upper; and channel, if a series has several.
     diagnoses
         A row per series: its status ("ok" or "failed"), regime, horizon, skill_horizon, lyapunov, dimension and
         learned, and a message with the summary and any warnings, or the error.
@@ -34,11 +35,16 @@ class Forecasts(Record):
     diagnoses: Any
 
 
+class _Job(NamedTuple):
+    series: Any
+    inputs: Any
+
+
 def _forecast_one(
-    steps: int | None, level: float, tolerance: float, options: dict[str, Any], series: Any
+    steps: int | None, level: float, tolerance: float, options: dict[str, Any], job: _Job
 ) -> tuple[Any, dict[str, Any]]:
     try:
-        model = fit(series, progress=False, **options)
+        model = fit(job.series, inputs=job.inputs, progress=False, **options)
         forecast = model.forecast(steps, level=level, tolerance=tolerance)
         figures = vars(model.diagnosis) | {"horizon": forecast.horizon}
         row = {"status": "ok", "regime": figures["regime"], **{name: figures[name] for name in _FIGURES}}
@@ -47,19 +53,22 @@ def _forecast_one(
         return None, {"status": "failed", "regime": None, **dict.fromkeys(_FIGURES), "message": str(error)}
 
 
-def _split(table: Any, id: str | None, column: str | None, time: str | None) -> dict[Any, Any]:
+def _split(table: Any, id: str | None, time: str | None, inputs: Any) -> dict[Any, _Job]:
     if isinstance(table, Mapping):
-        return dict(table)
+        is_by_series = isinstance(inputs, Mapping) and inputs.keys() <= table.keys()
+        return {name: _Job(one, inputs.get(name) if is_by_series else inputs) for name, one in table.items()}
     frame = as_pandas(table)
     if id is not None:
         key = find_column(frame, id)
         timed = type(frame.index).__name__ not in ("Index", "RangeIndex")
         return {
-            name: rows.drop(columns=key).reset_index(drop=not timed)
+            name: _Job(rows.drop(columns=key).reset_index(drop=not timed), inputs)
             for name, rows in frame.groupby(key, sort=False, dropna=False)
         }
-    frame = with_time_index(frame, time)
-    return {name: frame[name] for name in frame.columns}
+    shared = [find_column(frame, name) for name in listed_names(inputs)] if are_names(inputs) else []
+    frame = with_time_index(frame, time, tuple(shared))
+    inputs = frame[shared].reset_index(drop=True) if shared else inputs
+    return {name: _Job(frame[name], inputs) for name in frame.columns if name not in shared}
 
 
 def forecast_many(
@@ -67,8 +76,9 @@ def forecast_many(
     steps: int | None = None,
     *,
     id: str | None = None,
-    column: str | None = None,
+    column: str | Sequence[str] | None = None,
     time: str | None = None,
+    inputs: Any = None,
     level: float = 0.9,
     tolerance: float = 0.4,
     executor: Any = None,
@@ -83,6 +93,9 @@ def forecast_many(
         A long frame with an `id` column, a wide frame with a column per series, or a dict of series.
     column, time
         The columns of the values and the times, where that is not clear.
+    inputs
+        The names of a frame's columns of inputs, whose last rows without a value are the future. For a dict, one table
+        of inputs for all, or a dict with one for each series.
     executor
         As for `sweep`.
     steps, level, tolerance, options
@@ -96,7 +109,7 @@ def forecast_many(
     import pandas as pd
 
     steps, level, tolerance = check_request(steps, level, tolerance)
-    if not (series := _split(table, id, column, time)):
+    if not (series := _split(table, id, time, inputs)):
         raise InputError("The table holds no series.")
     job = functools.partial(
         _forecast_one, steps, level, tolerance, options | ({"column": column, "time": time} if id else {})
@@ -118,6 +131,7 @@ def forecast_many(
         )
     if failures := len(series) - len(frames):
         warnings.warn(f"{failures} of {len(series)} series failed; see the diagnoses.", RuntimeWarning, stacklevel=2)
-    forecasts = pd.concat(frames, ignore_index=True)[["series", "time", "forecast", "lower", "upper"]]
+    forecasts = pd.concat(frames, ignore_index=True)
+    forecasts.insert(0, "series", forecasts.pop("series"))
     library = type(table).__module__.partition(".")[0]
     return Forecasts(*(frame_like(library, dict(frame.items())) for frame in (forecasts, diagnoses)))

@@ -2,16 +2,17 @@
 
 import os
 from dataclasses import field
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from lagloop.forecasting.candidates.ensemble import shares_by_member
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.candidates.units import in_own_units
 from lagloop.forecasting.diagnosis.result import Diagnosis
 from lagloop.forecasting.forecaster import Forecaster, Start
-from lagloop.forecasting.outlook import shared_horizon
+from lagloop.forecasting.outlook import samples, shared_horizon
 from lagloop.forecasting.preparation.causes import Causes
 from lagloop.forecasting.preparation.transforms import Transform
 from lagloop.forecasting.request import series_like, with_inputs
@@ -63,11 +64,7 @@ class Model(Record):
 
     @cached_property
     def members(self) -> dict[Member, float]:
-        shares: dict[Member, float] = {}
-        for part in self.parts:
-            for member, share in zip(part.ensemble.members, part.ensemble.shares):
-                shares[member] = shares.get(member, 0.0) + share / len(self.parts)
-        return dict(sorted(shares.items(), key=lambda pair: -len(pair[0].channels)))
+        return shares_by_member([part.ensemble for part in self.parts])
 
     @cached_property
     def _in_own_units(self) -> list[tuple[Network, Network | None]]:
@@ -172,17 +169,7 @@ class Model(Record):
         affordable(4 * steps * count * len(self.parts), "The samples, with their ranks,")
         ranked, random = max(count, min(_RANKED_PATHS, _RANKED_VALUES // (steps * len(self.parts)))), generator(rng)
         start = self._start(history, inputs, steps)[0]
-        past, unseen, picks = start.outlooks[0].past, start.outlooks[0].unseen, random.random(ranked)
-
-        @cache
-        def shared(member: Member) -> Floats:
-            return member.samples(past, ranked, unseen + steps, random)
-
-        def draw(member: Member, wanted: int) -> Floats:
-            return shared(member) if len(member.channels) > 1 else member.samples(past, wanted, unseen + steps, random)
-
-        paths = [outlook.samples(steps, picks, draw, random)[:count] for outlook in start.outlooks]
-        return start.series.shaped(np.stack(paths, axis=-1))
+        return start.series.shaped(samples(start.outlooks, steps, ranked, random)[:count])
 
     def check(self, y: Any, *, inputs: Any = None) -> Check:
         """Whether new values still follow the model: which are lone surprises, and where any change begins.
@@ -221,7 +208,7 @@ class Model(Record):
 
     def __repr__(self) -> str:
         shapes = in_prose(list(dict.fromkeys(network.architecture for network in self.networks)))
-        return f"Model({self.diagnosis.regime}, networks: {shapes})"
+        return f"Model({'driven' if self.diagnosis.is_driven else self.diagnosis.regime}, networks: {shapes})"
 
     def _repr_html_(self) -> str:
         from html import escape

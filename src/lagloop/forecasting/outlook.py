@@ -1,13 +1,12 @@
 """From a channel's state to the distribution of what follows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from lagloop.forecasting.candidates.ensemble import Ensemble, quantile_of
-from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.candidates.ensemble import Ensemble, quantile_of, shares_by_member
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.past import Drive, Past
 from lagloop.forecasting.selection.losses import mean_squares, rising
@@ -90,25 +89,12 @@ class Outlook:
     def doubt(self) -> float:
         """How many times its usual variance an error has, for what the history leaves unknown."""
         past = self.past.between(0, len(self.known))
-        doubt = self.ensemble.weights @ [member.doubt(past, _DOUBT_STEPS) for member in self.ensemble.members]
+        doubt = self.ensemble.weights @ self.ensemble.each(
+            past, "doubt", lambda member: member.doubt(past, _DOUBT_STEPS)
+        )
         if len(shifts := self.state.events.shifts):  # a new level is known only as well as the values since show it
             doubt += 1 / max(np.isfinite(self.known[shifts[-1] :]).sum(), 1)
         return float(doubt)
-
-    def samples(
-        self, steps: int, picks: Floats, draw: Callable[[Member, int], Floats], random: np.random.Generator
-    ) -> Floats:
-        """The networks give each path its course in time, and the bands give each step its distribution.
-
-        `picks` from 0 to 1 choose each path's member, and `draw` gives at least so many of a member's paths.
-        """
-        members, paths = self.ensemble.members, np.empty((len(picks), self.unseen + steps))
-        followed = np.minimum(np.searchsorted(np.cumsum(self.ensemble.shares), picks), len(members) - 1)
-        for index in np.unique(followed):
-            rows, member = np.flatnonzero(followed == index), members[index]
-            drawn = draw(member, len(rows))[..., member.channels.index(self.ensemble.channel)]
-            paths[rows] = drawn[rows] if len(drawn) == len(picks) else drawn
-        return self.distribution(steps)[0].matched(paths, random)[:, self.unseen :]
 
     @cached_property
     def roughness(self) -> float:
@@ -182,3 +168,24 @@ def shared_horizon(
         # Where the networks and an inferred limit disagree by much, either may be wrong.
         horizons.append(int(np.argmax(np.append(overruled, np.inf) > share * tolerance * part.scale)))
     return min(horizons)
+
+
+def samples(outlooks: Sequence[Outlook], steps: int, count: int, random: np.random.Generator) -> Floats:
+    """(count, steps, channels). The networks give each path its course, and the bands each step its distribution.
+
+    Channels that share networks follow those alone, so that they move together.
+    """
+    past, unseen = outlooks[0].past, outlooks[0].unseen
+    shares = shares_by_member([outlook.ensemble for outlook in outlooks])
+    paths = np.empty((count, unseen + steps, len(outlooks)))
+    for channels in sorted({member.channels for member in shares}, key=len):
+        members = [member for member in shares if member.channels == channels]
+        weights = np.array([shares[member] for member in members])
+        followed = random.choice(len(members), count, p=weights / weights.sum())
+        for index in np.unique(followed):
+            rows = np.flatnonzero(followed == index)
+            paths[np.ix_(rows, range(unseen + steps), channels)] = members[index].samples(
+                past, len(rows), unseen + steps, random
+            )
+    matched = [one.distribution(steps)[0].matched(paths[..., at], random) for at, one in enumerate(outlooks)]
+    return np.stack(matched, axis=-1)[:, unseen:]

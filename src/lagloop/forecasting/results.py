@@ -8,7 +8,7 @@ import numpy as np
 from lagloop.series.calendars import Calendar
 from lagloop.series.frames import frame_like
 from lagloop.series.series import Series, time_labels
-from lagloop.support.checks import Floats, Integers, choice, whole_number
+from lagloop.support.checks import Floats, Integers
 from lagloop.support.records import Record
 
 
@@ -54,12 +54,7 @@ class Forecast(Record):
 
     def channel(self, which: int | str) -> "Forecast":
         """The forecast of one channel, by name or position. Its horizon and warnings are still those of all."""
-        names = self.history.names
-        at = (
-            names.index(choice(which, "channel", names))
-            if isinstance(which, str)
-            else whole_number(which, "channel", 0, len(names) - 1)
-        )
+        at = self.history.place_of(which)
         values, lower, upper = (one.reshape(len(one), -1)[:, at] for one in (self.values, self.lower, self.upper))
         return replace(self, values=values, lower=lower, upper=upper, history=self.history.channel(at))
 

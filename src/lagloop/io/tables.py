@@ -55,8 +55,9 @@ def find_table(cells: Cells) -> Table:
     width, typed = len(kinds), [at for at, kind in enumerate(kinds) if kind in ("number", "date")]
     if not typed:
         raise InputError("The file has no column of numbers." if len(filled) else "The file is empty.")
+    timed = kinds[typed[0]] == "date" or _runs_one_way(cells.column(typed[0], filled[len(filled) // 4 :][:_VOTERS]))
     first, last = (
-        next((index for index in order if _is_data(cells.row(index), kinds, typed)), None)
+        next((index for index in order if _is_data(cells.row(index), kinds, typed, timed)), None)
         for order in (filled, filled[::-1])
     )
     if first is None or last is None:
@@ -75,6 +76,11 @@ def find_table(cells: Cells) -> Table:
     return Table(_named(_with_clocks_joined(columns), header), cells.lines[body], cells.decimal)
 
 
+def _runs_one_way(cells: Any) -> bool:
+    steps = np.diff(pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").dropna())
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
 def _column_kinds(cells: Cells, sample: Integers) -> list[str]:
     """Rows may lack their last cells, so the table is as wide as its widest common row."""
     counts = Counter(cells.widths[sample].tolist())
@@ -90,7 +96,7 @@ def _without_headers(cells: Cells, body: Integers, header: list[str]) -> Integer
     return np.delete(body, np.searchsorted(body, repeats))
 
 
-def _is_data(row: list[str], kinds: list[str], typed: list[int]) -> bool:
+def _is_data(row: list[str], kinds: list[str], typed: list[int], timed: bool) -> bool:
     """Whether a row at either end belongs to the data. A bad value is an error to report, and no reason to drop it."""
     cells = [(row + [""] * len(kinds))[at].strip() for at in typed]
     first, *others = map(_kind, cells)
@@ -98,6 +104,8 @@ def _is_data(row: list[str], kinds: list[str], typed: list[int]) -> bool:
         return False
     if not others:
         return first == kinds[typed[0]] or (first == "empty" and bool(cells[0])) or bool(_MISTYPED.fullmatch(cells[0]))
+    if first == "empty" and "number" in others and not timed:  # a value that is missing, or still to come
+        return True
     return first == kinds[typed[0]] and (first == "date" or "number" in others or len(row) >= len(kinds))
 
 
@@ -136,10 +144,10 @@ def _named(columns: list[TextColumn | None], header: list[str]) -> dict[str, Tex
     return named
 
 
-def typed_frame(table: Table, wanted: str | None, decimal: str | None, day_first: bool | None) -> Any:
+def typed_frame(table: Table, wanted: list[Any], decimal: str | None, day_first: bool | None) -> Any:
     """The table with numbers and dates parsed.
 
-    If only one value column is `wanted`, faults in others do not count.
+    If only some columns are `wanted`, faults in others do not count.
     """
     marks = {
         mark
@@ -162,7 +170,11 @@ def typed_frame(table: Table, wanted: str | None, decimal: str | None, day_first
             try:
                 values = parse_numbers(cells, table.lines, name, decimal, usual)
             except InputError:
-                if wanted is None or is_called(name, wanted) or name == next(iter(table.columns)):
+                if (
+                    not wanted
+                    or any(is_called(name, part.strip()) for one in wanted for part in (str(one), *str(one).split(",")))
+                    or name == next(iter(table.columns))
+                ):
                     raise
                 continue
             frame[name] = values.astype(int) if (values % 1 == 0).all() and abs(values).max() < 2**53 else values

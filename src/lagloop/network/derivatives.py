@@ -91,7 +91,7 @@ def skipped(network: Network, inputs: Floats) -> Floats:
     assert network.skip is not None
     if network.channels == 1:
         return inputs @ network.skip
-    return np.einsum("rcw,cw->rc", inputs.reshape(-1, *network.skip.shape), network.skip).ravel()
+    return np.ravel(np.einsum("rcw,cw->rc", inputs.reshape(-1, *network.skip.shape), network.skip))
 
 
 def one_step_residuals(network: Network, series: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """What a network reads at each step: the one place that knows the order of its columns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -48,13 +48,13 @@ class Window(NamedTuple):
         """The state's columns in the reverse of the order in which a flattened series holds them, and back again."""
         return np.arange(self.state).reshape(self.lags, self.channels)[:, ::-1].ravel()
 
-    def split(self, matrix: Floats) -> tuple[Floats, Floats]:
+    def split(self, matrix: Any) -> tuple[Any, Any]:
         """Views of the last axis as (lags, channels) and as (input lags, inputs)."""
         fed_back, driving = matrix[..., : self.state], matrix[..., self.state :]
         rest = matrix.shape[:-1]
         return fed_back.reshape(*rest, self.lags, self.channels), driving.reshape(*rest, self.input_lags, self.inputs)
 
-    def by_column(self, of_channels: Floats, of_inputs: Floats) -> Floats:
+    def by_column(self, of_channels: Any, of_inputs: Any) -> Floats:
         """A value for each column, from one for each channel and input."""
         return np.append(np.tile(of_channels, self.lags), np.tile(of_inputs, self.input_lags))
 

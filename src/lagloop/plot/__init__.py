@@ -1,5 +1,6 @@
 """Pictures of networks and results. Each function takes an optional matplotlib Axes, `ax`, and returns it."""
 
+from lagloop.plot.causes import influence, response
 from lagloop.plot.curves import learning, quartiles
 from lagloop.plot.dynamics import architecture, bifurcation, lyapunov_spectrum, return_map, series, spectrum
 from lagloop.plot.forecasts import backtest, check, forecast
@@ -11,10 +12,12 @@ __all__ = [
     "bifurcation",
     "check",
     "forecast",
+    "influence",
     "learning",
     "lyapunov_spectrum",
     "phase_diagram",
     "quartiles",
+    "response",
     "return_map",
     "series",
     "spectrum",

@@ -1,11 +1,12 @@
 """Pictures of forecasts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from lagloop.dynamics.spectra import spectrum
@@ -14,14 +15,40 @@ from lagloop.plot.style import FAINT, INK, color, prepared
 from lagloop.series.calendars import Calendar
 from lagloop.support.checks import Floats
 
+MOST_PANELS = 8
+
 
 def _drawable(times: Any) -> Any:
     times = times.to_timestamp() if hasattr(times, "to_timestamp") else times
     return times.tz_localize(None).to_numpy() if hasattr(times, "tz_localize") else times
 
 
-def forecast(made: Forecast, *, history: int | None = None, ax: Axes | None = None) -> Axes:
-    """A forecast with its band and trust horizon, after `history` known values: by default three times its length."""
+def stacked(draw: Callable[[int, Axes], Axes], channels: int, figure: Figure | None = None) -> Axes:
+    """A panel for each of the first channels, under one legend. Return the top one."""
+    if figure is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure()
+    rows = min(channels, MOST_PANELS)
+    figure.set(
+        layout_engine="constrained", size_inches=(figure.get_figwidth(), max(figure.get_figheight(), 1.5 * rows))
+    )
+    axes = [draw(at, ax) for at, ax in enumerate(figure.subplots(rows, sharex=True, squeeze=False).ravel())]
+    for ax in axes[1:]:
+        ax.legend([], []).remove()
+    return axes[0]
+
+
+def forecast(
+    made: Forecast, *, history: int | None = None, channel: int | str | None = None, ax: Axes | None = None
+) -> Axes:
+    """A forecast with its band and trust horizon, after `history` known values: by default three times its length.
+
+    Several channels get a panel each, up to eight, unless a `channel` or an `ax` is given.
+    """
+    if made.values.ndim > 1 and channel is None and ax is None:
+        return stacked(lambda at, ax: forecast(made, history=history, channel=at, ax=ax), made.values.shape[1])
+    made = made.channel(channel or 0)
     known, steps = made.history.values, len(made.values)
     shown = min(len(known), max(3 * steps, 40) if history is None else history)
     first = len(known) - shown
@@ -51,11 +78,14 @@ def forecast(made: Forecast, *, history: int | None = None, ax: Axes | None = No
     return ax
 
 
-def check(seen: Check, *, ax: Axes | None = None) -> Axes:
-    """The values that `Model.check` was given, with its lone surprises and any change."""
-    values = seen.series.values
+def check(seen: Check, *, channel: int | str | None = None, ax: Axes | None = None) -> Axes:
+    """The values that `Model.check` was given, with its lone surprises and any change. Channels are as in `forecast`."""
+    if seen.scores.ndim > 1 and channel is None and ax is None:
+        return stacked(lambda at, ax: check(seen, channel=at, ax=ax), seen.scores.shape[1])
+    shown = seen.series.channel(seen.series.place_of(channel or 0))
+    values = shown.values
     times = _drawable(seen.series.calendar.times(0, len(values)))
-    ax = prepared(ax, "", seen.series.name)
+    ax = prepared(ax, "", shown.name)
     ax.plot(
         times,
         np.where(np.isin(np.arange(len(values)), seen.outliers), np.nan, values),
@@ -102,7 +132,7 @@ def distinct_errors(found: Backtest) -> dict[str, Any]:
 
 def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
     """Each method's RMS error against the steps ahead."""
-    ax = prepared(ax, "Steps ahead", "RMS error")
+    ax = prepared(ax, "Steps ahead", "RMS error" + " (standard deviations)" * (found.actual.ndim > 2))
     styles = {
         "lagloop": (color(0), "-"),
         "linear": (color(1), "--"),

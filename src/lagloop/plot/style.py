@@ -21,17 +21,22 @@ def color(index: int) -> str:
     return COLORS[index % len(COLORS)]
 
 
+def label_text(text: str, most: int = 60) -> str:
+    """Users' text for a picture: never read as mathematics, and with nothing that a picture file cannot hold."""
+    return "".join(one if one.isprintable() else " " for one in str(text)[:most]).replace("$", r"\$")
+
+
 def prepared(ax: Axes | None, xlabel: str | None = None, ylabel: str | None = None) -> Axes:
-    """The given axes or new ones, labelled. Labels may be users' text, so they are never read as mathematics."""
+    """The given axes or new ones, labelled."""
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     if xlabel is not None:
-        ax.set_xlabel(xlabel[:60], parse_math=False)
+        ax.set_xlabel(label_text(xlabel))
     if ylabel is not None:
-        ax.set_ylabel(ylabel[:60], parse_math=False)
+        ax.set_ylabel(label_text(ylabel))
     return ax
 
 

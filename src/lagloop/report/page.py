@@ -4,27 +4,31 @@ import base64
 import io
 import os
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from importlib import metadata, resources
 from typing import Any
 
 import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 
 from lagloop import plot
 from lagloop.forecasting.backtesting import backtest
-from lagloop.forecasting.diagnosis.wording import exponent_in_words
+from lagloop.forecasting.diagnosis.wording import exponent_in_words, near_all
 from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation.periods import Periods
 from lagloop.forecasting.preparation.pilot import bridged
 from lagloop.forecasting.preparation.timescales import detrended, timescales
 from lagloop.forecasting.results import Backtest, Forecast
-from lagloop.plot.forecasts import cycles, distinct_errors
+from lagloop.plot.forecasts import cycles, distinct_errors, stacked
 from lagloop.plot.style import panels, render
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 from lagloop.support.files import replacing
+from lagloop.support.words import in_prose
 
-_MOST_ROWS = 500
+_MOST_ROWS, _MOST_RESPONSES = 500, 6
 _FEWEST_DRAWN = 16
 _MOST_VALUES = 20_000  # that the spectrum and the attractor are drawn from
 
@@ -51,17 +55,23 @@ def write_report(
         A command line that repeats the forecast, to show beside the settings.
     """
     made = model.forecast() if forecast is None else forecast
-    kept = made.history.values.copy()
+    kept, names = made.history.values.copy(), made.history.names
     kept[list(made.outliers)] = np.nan
-    values = bridged(kept[-_MOST_VALUES:], Periods())
+    values = bridged(kept.reshape(len(kept), -1)[-_MOST_VALUES:, 0], Periods())
     tested, why_untested = _backtest(model, made, kept)
     found = model.diagnosis
-    swings = detrended(values) if model.calibration.bands.wanders else values  # a trend would smear the picture
+    wanders = model.parts[0].calibration.bands.wanders
+    swings = detrended(values) if wanders else values  # a trend would smear the picture
     delay = max(round(timescales(values).period / 5), 1)
     pictures = {
-        "forecast": _picture(lambda ax: plot.forecast(made, ax=ax), (9.0, 3.6)),
-        "forecast_narrow": _picture(lambda ax: plot.forecast(made, ax=ax)),
+        name: _embedded(stacked(lambda at, ax: plot.forecast(made, channel=at, ax=ax), len(names), Figure(size)).figure)
+        for name, size in (("forecast", (9.0, 3.6)), ("forecast_narrow", (4.4, 3.3)))
     }
+    inputs = sorted(found.inputs, key=lambda one: (not one.used, -one.share))
+    stepped = [one.name for one in inputs if one.response is not None][:_MOST_RESPONSES]
+    responses = {name: _picture(partial(_draw_response, model, name)) for name in stepped}
+    if found.influence is not None:
+        pictures["influence"] = _picture(lambda ax: plot.influence(model, ax=ax))
     scores = {}
     if tested is not None:
         pictures["backtest"] = _picture(lambda ax: plot.backtest(tested, ax=ax))
@@ -77,14 +87,18 @@ def write_report(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["in_units"] = made.calendar.describe
+    environment.filters["share"] = near_all
     page = environment.from_string(
         resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     ).render(
-        title=title or made.history.name or "Series",
+        title=title or in_prose(names, 4) or "Series",
         model=model,
         forecast=made,
         span=made.history.span,
-        rows=made.rows()[:_MOST_ROWS],
+        rows={name: made.channel(at).rows()[: _MOST_ROWS // len(names)] for at, name in enumerate(names)},
+        inputs=inputs,
+        responses=responses,
+        wanders=wanders,
         pictures=pictures,
         backtest=tested,
         why_untested=why_untested,
@@ -100,6 +114,8 @@ def write_report(
 
 def _backtest(model: Model, made: Forecast, values: Floats) -> tuple[Backtest | None, str]:
     """The backtest, or why there is none. `values` are the history's, without those set aside."""
+    if model.causes.used.any() and len(values) < len(model.series.values):  # a simulation starts from a few values
+        made, values = replace(made, history=model.series), model.series.values
     steps = min(len(made.values), max(len(values) // 10, 1))
     if model.diagnosis.regime == "chaotic":  # once chaos has been lost, every method is as bad as any other
         steps = min(steps, max(made.horizon, model.diagnosis.skill_horizon // 2, 1))
@@ -109,8 +125,16 @@ def _backtest(model: Model, made: Forecast, values: Floats) -> tuple[Backtest | 
         return None, str(error)
 
 
-def _picture(draw: Callable[[Any], Any], size: tuple[float, float] = (4.4, 3.3)) -> str:
-    figure, (ax,) = panels(size=size)
+def _picture(draw: Callable[[Any], Any]) -> str:
+    figure, (ax,) = panels(size=(4.4, 3.3))
     draw(ax)
+    return _embedded(figure)
+
+
+def _draw_response(model: Model, name: str, ax: Any) -> None:
+    plot.response(model, name, ax=ax)
+
+
+def _embedded(figure: Any) -> str:
     render(figure, content := io.BytesIO(), "svg")
     return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()

@@ -44,12 +44,18 @@ def as_series(given: Any, column: Any = None, time: str | None = None, inputs: A
     """If the inputs end with the series, its last rows without a value are the future, and are left to them."""
     if is_frame(given) and are_names(inputs):
         values, table = choose_columns(as_pandas(given), column, time, inputs)
-        series, rows = _from_pandas(values, _library(given))
-        inputs = table.reset_index(drop=True).rename(columns=str) if len(table.columns) else None
-    elif isinstance(inputs, str):
+        return from_table(values, table.reset_index(drop=True).rename(columns=str) if inputs else None, _library(given))
+    if isinstance(inputs, str):
         raise InputError(f"The input {inputs!r} is a column's name, but the series is no frame; give its values.")
-    else:
-        series, rows = _values_of(given, column, time)
+    return _with_inputs(*_values_of(given, column, time), inputs)
+
+
+def from_table(values: Any, inputs: Any, library: str = "pandas") -> Series:
+    """From a pandas frame of nothing but channels, indexed by its times."""
+    return _with_inputs(*_from_pandas(values, library), inputs)
+
+
+def _with_inputs(series: Series, rows: Integers | None, inputs: Any) -> Series:
     if inputs is None:
         return series
     length = len(series.values)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lagloop.series.calendars import Calendar
 from lagloop.series.inputs import Inputs
-from lagloop.support.checks import Floats
+from lagloop.support.checks import Floats, choice, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.words import in_prose
 
@@ -37,6 +37,11 @@ class Series(NamedTuple):
         if self.values.ndim == 1:
             return (self.name,)
         return self.channels or tuple(f"channel {at + 1}" for at in range(self.values.shape[1]))
+
+    def place_of(self, channel: int | str) -> int:
+        if isinstance(channel, str):
+            return self.names.index(choice(channel, "channel", self.names))
+        return whole_number(channel, "channel", 0, len(self.names) - 1)
 
     def channel(self, index: int) -> "Series":
         return self._replace(values=self.table[:, index], name=self.names[index], channels=())
@@ -77,7 +82,7 @@ class Series(NamedTuple):
 
 def known_part(values: Floats) -> slice:
     """From the first value that is no gap to the last."""
-    seen = np.isfinite(values).reshape(len(values), -1).any(axis=1)
+    seen = np.asarray(np.isfinite(values).reshape(len(values), -1).any(axis=1))
     return slice(int(seen.argmax()), len(seen) - int(seen[::-1].argmax()))
 
 

@@ -27,6 +27,8 @@ _CLEAN_PENALTY, _NOISY_PENALTY, _SHORT_PENALTY = 0.25, 0.4, 1.0  # few rows leav
 _REFIT_ROUNDS = 6
 _FEWEST_NETWORKS = 3  # their spread gives the horizon
 
+_JOINT_SCOUT_VALUES = 4_000
+_JOINT_WIDTH = 0.7  # a rule is simpler from several channels, and each costs as many rows again
 _SCOUT_WINDOWS, _SCOUT = (1.1, 2.5), Layout((11, 11), components=9)
 _LAYOUTS = (
     Layout((16, 14), components=9),
@@ -89,7 +91,7 @@ class Compact(Shaped):
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         if earlier:
-            trainer = self._trained(copy.deepcopy(earlier.progress), data, _REFIT_ROUNDS)
+            trainer = self._trained(copy.deepcopy(earlier.progress), data, _REFIT_ROUNDS // min(data.channels, 2))
         else:
             trainer = data.derived(
                 replace(self, filtered=True), lambda: self._trained(self._opened(data), data, self.rounds)
@@ -130,7 +132,9 @@ def propose_scouts(plan: Plan) -> Iterator[Candidate]:
     found = survey(plan)
     if not found.suits_wide:
         for shape in found.scouted(_SCOUT_WINDOWS, _SCOUT):
-            yield Compact(shape, _recipe(found), (plan.request.seed, 3), rounds=1)
+            recipe = _recipe(found)
+            rows = recipe.rows if plan.data.channels == 1 else _JOINT_SCOUT_VALUES // plan.data.channels
+            yield Compact(shape, recipe._replace(rows=rows), (plan.request.seed, 3), rounds=1)
 
 
 def propose(plan: Plan) -> Iterator[Candidate]:
@@ -142,7 +146,7 @@ def propose(plan: Plan) -> Iterator[Candidate]:
 def _recipe(found: Survey) -> Recipe:
     period = found.plan.data.scales.period
     rows = int(np.clip(_ROWS_PER_OSCILLATION * period, *_TRAINING_ROWS) * found.plan.request.effort)
-    rows = rows // found.plan.data.channels**0.5
+    rows = rows / found.plan.data.channels
     # The more finely a flow is sampled, the more of each innovation is noise rather than news.
     ratio = min(_USUAL_RATIO * (_USUAL_PERIOD / period) ** (4 if found.is_short else 2), _HIGHEST_RATIO)
     penalty = _SHORT_PENALTY if found.is_short else _CLEAN_PENALTY if found.is_clean else _NOISY_PENALTY
@@ -161,5 +165,6 @@ def _shapes(found: Survey) -> list[Shape]:
         return []
     else:
         layouts, unit, count = _LAYOUTS, np.sqrt(effort), len(_LAYOUTS) * np.sqrt(effort)
+        unit *= 1.0 if found.plan.data.channels == 1 else _JOINT_WIDTH
     shapes = (found.shape(layout, unit) for layout in cycle(layouts))
     return list(islice(shapes, max(round(count), _FEWEST_NETWORKS)))

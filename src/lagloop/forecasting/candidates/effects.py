@@ -84,4 +84,6 @@ def _less_carried(table: Floats, linear: int, rows: Integers, ages: Integers, la
     before = np.minimum(np.searchsorted(rows, rows - lag), len(rows) - 1)
     has_one = (rows[before] == rows - lag) & (ages >= lag)
     persistence = np.clip(errors[has_one] @ errors[before[has_one]] / (errors @ errors + 1e-300), 0.0, most)
-    return np.where(has_one[:, None], table - persistence * table[before], np.sqrt(1 - persistence**2) * table)
+    return np.asarray(
+        np.where(has_one[:, None], table - persistence * table[before], np.sqrt(1 - persistence**2) * table)
+    )

@@ -1,6 +1,6 @@
 """Members whose forecasts of one channel are combined."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -88,7 +88,8 @@ class Ensemble(NamedTuple):
             return early
         shares = np.full(paths.shape[-1], self.late.shares[-1])
         shares[: len(self.late.shares)] = self.late.shares[: len(shares)]
-        return np.where(shares < 1, early * (1 - shares), 0.0) + shares * self._blended(paths, self.late.weights)
+        late = shares * self._blended(paths, self.late.weights)
+        return np.asarray(late + np.where(shares < 1, early * (1 - shares), 0.0))
 
     def _blended(self, paths: Floats, weights: Floats) -> Floats:
         paths, weights = paths[weights > 0], weights[weights > 0]
@@ -157,3 +158,12 @@ def middle_of(paths: Floats, weights: Floats) -> Floats:
 
 def quantile_of(paths: Floats, weights: Floats, share: float) -> Floats:
     return np.asarray(np.quantile(paths, share, axis=0, weights=weights, method="inverted_cdf"))
+
+
+def shares_by_member(ensembles: Sequence[Ensemble]) -> dict[Member, float]:
+    """Over all channels and leads, with those of the most channels first."""
+    shares: dict[Member, float] = {}
+    for ensemble in ensembles:
+        for member, share in zip(ensemble.members, ensemble.shares):
+            shares[member] = shares.get(member, 0.0) + share / len(ensembles)
+    return dict(sorted(shares.items(), key=lambda pair: -len(pair[0].channels)))

@@ -15,7 +15,7 @@ from lagloop.forecasting.preparation.summaries import Summaries
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
 from lagloop.network.activation import is_identity
 from lagloop.network.network import Network
-from lagloop.support.checks import Floats, Integers
+from lagloop.support.checks import Floats, Integers, Mask
 
 _WARM_UP = 300  # steps for a filter to settle, or `_WARM_WINDOWS` if that is more
 _WARM_WINDOWS = 10
@@ -146,19 +146,33 @@ class Member:
         elif self.noise.observation:
             forecasts, variances = run.forecasts, run.expected / (self.noise.observation * np.array(self.noise.shares))
         else:
-            costly = np.append(0.0, np.ones(lags if self.network.window.is_plain else _COSTLY_LAGS))
-            gaps = np.column_stack([np.convolve(np.isnan(column), costly)[: len(past)] for column in values.T])
-            forecasts, variances = run.forecasts, _GAP_COST ** np.minimum(gaps, 100)
+            forecasts, variances = run.forecasts, self._cost_of_gaps(np.isnan(values))[:-1]
         return np.array([self.restored(forecasts, past, np.arange(len(past))), variances])
 
-    def doubt(self, past: Past, steps: int) -> float:
+    def _cost_of_gaps(self, is_gap: Mask) -> Floats:
+        """The variance of each one-step error, and of the next, over that with no gaps. A gap holds its prediction."""
+        window = self.network.window
+        if not is_gap.any():
+            return np.ones((len(is_gap) + 1, window.channels))
+        gaps = window.along(np.pad(1.0 * is_gap, ((window.lags, 1), (0, 0))))
+        if self.is_linear and not window.is_plain:
+            shares = np.array(self.noise.shares)
+            carried = self.network.weights[0][:, : window.state] ** 2 * np.tile(shares, window.lags) / shares[:, None]
+            return np.asarray(1 + gaps @ carried.T)
+        counts = (gaps if window.is_plain else gaps[:, : _COSTLY_LAGS * window.channels]).sum(axis=1, keepdims=True)
+        return np.asarray(_GAP_COST ** np.minimum(counts, 100) * np.ones(window.channels))
+
+    def doubt(self, past: Past, steps: int) -> Floats:
         """How many times their usual variance the next errors have, for gaps or a history shorter than the window."""
         lags = self.network.lags
-        if not self.is_exact or (len(past) >= lags and not np.isnan(past.table[-lags:, self.channels]).any()):
-            return 1.0
+        is_gap = np.isnan(past.table[-lags:, self.channels])
+        if self.is_linear and not self.network.window.is_plain:
+            return np.asarray(self._cost_of_gaps(is_gap)[-1])
+        if not self.is_exact or (len(past) >= lags and not is_gap.any()):
+            return np.ones(len(self.channels))
         recent = self._filter(past, self._lead_in(past, len(past)), len(past)).estimates
         own, usual = (variances_ahead(self.network, known, steps).mean() for known in (recent, np.zeros(lags)))
-        return float(own / usual)
+        return np.array([own / usual])
 
     def response(self, past: Past, steps: int) -> Floats:
         """How much each of the next steps changes for a small change in the last values."""

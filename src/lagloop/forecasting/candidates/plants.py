@@ -123,11 +123,11 @@ def propose_scouts(plan: Plan) -> Iterator[Plant]:
         (max(width // 2, 2), FIRST_SPREAD),
     ]
     components = max(_COMPONENTS, _COMPONENTS_PER_SOURCE * (data.channels + with_memory))
-    shapes = []
-    for length, recent, slow, on_changes, straight in _WINDOWS:
-        if slow and data.repeat:  # it could learn the experiment by heart, and held-out rows would not show that
+    shapes: list[Shape] = []
+    for length, recent, is_slow, on_changes, straight in _WINDOWS:
+        if is_slow and data.repeat:  # it could learn the experiment by heart, and held-out rows would not show that
             continue
-        lags, slow = request.window(length), min(known // _VALUES_PER_SLOW_LAG, _MOST_SLOW_LAGS) * slow
+        lags, slow = request.window(length), min(known // _VALUES_PER_SLOW_LAG, _MOST_SLOW_LAGS) * is_slow
         reading = Reading(recent, slow * (slow > 6 * recent)) if with_memory else Reading(1)
         columns = len(lags) * data.channels + recent * with_memory + len(data.delays) - with_memory
         can_differ = len(lags) == lags[-1] > 1

@@ -80,7 +80,7 @@ class Survey(NamedTuple):
         widths = request.hidden or tuple(max(round(unit * width), _FEWEST_UNITS) for width in layout.widths)
         return Shape(
             lags,
-            layout.components + 2 * (self.plan.data.channels - 1),
+            layout.components + self.plan.data.channels - 1,
             max(layout.memory * lags[-1], _SHORTEST_MEMORY),
             widths,
             self.mirror,
@@ -90,7 +90,7 @@ class Survey(NamedTuple):
         """A shape for each share of the window. Any symmetry is only suspected, so the first is also tried without."""
         if self.plan.data.channels > 1:
             lengths = (max(share * self.plan.data.scales.period, at + 1) for at, share in enumerate(_JOINT_WINDOWS))
-            shares = tuple(length / self.window for length in (*lengths, self.window))
+            shares = tuple(length / self.window for length in (*lengths, *[self.window] * (len(shares) > 2)))
         elif self.is_short:
             shares = (1.0,)
         shapes = [self.shape(layout._replace(share=share)) for share in shares]

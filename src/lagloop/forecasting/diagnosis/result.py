@@ -127,5 +127,10 @@ class Diagnosis(Record):
     conditional: bool = field(default=False, repr=False)
     influence: Floats | None = field(default=None, repr=False)
 
+    @property
+    def is_driven(self) -> bool:
+        """Whether the inputs explain most of the series, so that its regime is largely theirs."""
+        return (self.explained or 0.0) >= 0.5 and self.regime != "chaotic"
+
     def __str__(self) -> str:
         return self.summary

@@ -16,7 +16,6 @@ FEWEST_FOR_A_VERDICT = 30
 _MOST_NAMED = 4  # cycles
 _WORTH_NAMING = 0.005  # of the variance
 _SURE_MEMORY = 3.0  # standard errors of the correlation between neighbours
-_MOSTLY_DRIVEN = 0.5  # of the variance; the series' own irregularity is then that of its inputs
 _CLEAR_GAIN = 0.1  # of the linear square error
 _ENOUGH_CYCLES = 100  # for the tests of chaos to pass nearly always where it is there
 
@@ -44,7 +43,7 @@ def with_inputs(found: Diagnosis, calendar: Calendar) -> str:
     sentences = []
     if found.explained is not None and found.nonlinear_gain is not None:
         sentences.append(
-            f"From its inputs alone, held-out simulations account for {_near_all(found.explained)} of the variance."
+            f"From its inputs alone, held-out simulations account for {near_all(found.explained)} of the variance."
         )
         effects = [
             f"{one.name} ({_share(one.share)}{f', after {calendar.roughly(one.delay)}' if one.delay else ''})"
@@ -52,14 +51,14 @@ def with_inputs(found: Diagnosis, calendar: Calendar) -> str:
         ]
         sentences.append(f"It is driven by {in_prose(effects)}.")
         sentences.append(
-            f"Hidden units remove {_near_all(found.nonlinear_gain)} of the best linear model's square error."
+            f"Hidden units remove {near_all(found.nonlinear_gain)} of the best linear model's square error."
             if found.nonlinear_gain > _CLEAR_GAIN
             else "A linear model does about as well."
         )
     for is_constant, reason in ((True, "never changed"), (False, "added nothing on held-out data")):
         if dropped := [one.name for one in found.inputs if not one.used and one.is_constant == is_constant]:
             sentences.append(f"Dropped {in_prose(dropped, 12)}, which {reason}.")
-    if (found.explained or 0) < _MOSTLY_DRIVEN or found.regime == "chaotic":
+    if not found.is_driven:
         return " ".join([found.summary, *sentences])
     cycles = [f"It has steady cycles, with {_cycles(found, calendar)}."] if found.periods else []
     links = [] if found.influence is None else found.summary.split(_skill(found, calendar))[1:]
@@ -102,7 +101,7 @@ def _share(share: float) -> str:
     return f"{share:.0%}"
 
 
-def _near_all(share: float) -> str:
+def near_all(share: float) -> str:
     """Never rounded up to 100%."""
     return _share(share) if share < 0.99 else f"{share:.1%}" if share < 0.999 else "over 99.9%"
 

@@ -72,7 +72,7 @@ class Causes(NamedTuple):
     @property
     def used(self) -> Mask:
         """By column."""
-        return np.array([cause.used for cause in self.causes], dtype=bool)[self.owners]
+        return np.take(np.array([cause.used for cause in self.causes], dtype=bool), self.owners)
 
     def keeping(self, used: Sequence[bool]) -> "Causes":
         """Clocks that are not used are forgotten, since nobody asked for them."""
@@ -177,7 +177,7 @@ def _coded(cause: Cause, values: Floats, levels: tuple[str, ...]) -> Floats:
     called = [levels[int(number)] if levels else f"{number:.15g}" for number in numbers]
     rows = [np.equal(cause.levels, name) if name in cause.levels else [np.inf] * len(cause.levels) for name in called]
     columns = np.full((len(values), len(cause.levels)), np.nan)
-    columns[known] = np.reshape(rows, (-1, len(cause.levels)))[codes]
+    columns[known] = np.array(rows, dtype=float).reshape((-1, len(cause.levels)))[codes]
     return columns[:, len(cause.levels) == 2 :]
 
 

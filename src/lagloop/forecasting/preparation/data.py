@@ -51,7 +51,7 @@ class Data(Memo):
 
     @property
     def channels(self) -> int:
-        return self.table.shape[1]
+        return int(self.table.shape[1])
 
     @property
     def is_plain(self) -> bool:
@@ -63,7 +63,7 @@ class Data(Memo):
     def channel(self, index: int) -> "Data":
         if self.channels == 1:
             return self
-        own = {"centre": float(self.centre[index]), "scale": float(self.scale[index])}
+        own: dict[str, Any] = {"centre": float(self.centre[index]), "scale": float(self.scale[index])}
         return self.derived(("channel", index), lambda: replace(self, values=self.values[:, index].copy(), **own))
 
     def until(self, stop: int) -> "Data":

@@ -17,8 +17,8 @@ class Ridge:
 
     def __init__(self, features: Floats, targets: Floats, blocks: int = BLOCKS) -> None:
         self._blocks = np.array_split(np.column_stack([features, targets]), blocks)
-        self._by_fold = [sum(block.T @ block for block in self._blocks[fold::FOLDS]) for fold in range(FOLDS)]
-        self._products = sum(self._by_fold)
+        self._by_fold = [np.sum([one.T @ one for one in self._blocks[fold::FOLDS]], axis=0) for fold in range(FOLDS)]
+        self._products = np.sum(self._by_fold, axis=0)
 
     def weights(self, penalties: Floats, without: Floats | float = 0.0) -> Floats:
         """`penalties` has an entry for each column that is used."""

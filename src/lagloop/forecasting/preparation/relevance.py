@@ -24,7 +24,7 @@ _NEGLIGIBLE = 1e-4  # of the variance: so small an error is the predictor's own,
 _ROWS_FOR_INPUTS, _ROWS_FOR_CHANNELS = 12_000, 3_000  # an input may act only rarely
 # In standard errors. Fitting more columns costs held-out accuracy, so a useless source scores well below zero.
 _SURE_INPUT, _SURE_CHANNEL = 1.5, 2.5
-_LEAST_SHARE = 0.005
+_LEAST_SHARE, _LARGE = 0.005, 0.2
 _FAR_LEAD, _VALUES_PER_LEAD = 24, 40  # at which a slow effect shows that one step hides
 _WORTH_PREDICTING = 3e-3  # of the variance: the lead is doubled until a channel's own past leaves so much
 _LONGEST_DELAY = 200
@@ -43,6 +43,13 @@ class Gain(NamedTuple):
     share: float  # of the held-out square error that was removed
     sureness: float  # in standard errors
 
+    @property
+    def is_clear(self) -> bool:
+        """For an input. One that acts rarely shows in few blocks, and so can only be large, never sure."""
+        return (self.share > _LEAST_SHARE and self.sureness > _SURE_INPUT) or (
+            self.share > _LARGE and self.sureness > 0
+        )
+
 
 def _summaries(column: Floats, delay: int = 0) -> Floats:
     """The latest values and fading means, at each time. Those before the first are taken to be average."""
@@ -51,12 +58,15 @@ def _summaries(column: Floats, delay: int = 0) -> Floats:
 
 
 def _source(summaries: Floats, seed: int) -> Source:
-    """Each unit looks mostly at one or two of the columns, as a rule of few variables needs."""
+    """Each unit looks mostly at one or two of the columns, as a rule of few variables needs.
+
+    Only a channel's own past, with a `seed` of 0, gives the units biases; a source must not gain by merely moving them.
+    """
     random, columns = np.random.default_rng(seed), summaries.shape[1]
     units = min(_UNITS, len(summaries) // _ROWS_PER_UNIT)
     weights = random.standard_normal((columns, units)) ** 3 / (1 + np.arange(columns))[:, None] ** 0.5
     weights *= _STEEPNESS * random.uniform(0.0, 2.0, units) / np.linalg.norm(weights, axis=0)
-    return Source(summaries, summaries @ weights + random.uniform(-0.5, 0.5, units))
+    return Source(summaries, summaries @ weights + (seed == 0) * random.uniform(-1.0, 1.0, units))
 
 
 def _errors(sources: Sequence[Source], targets: Floats) -> Floats:
@@ -132,11 +142,7 @@ def useful_inputs(
         while offered:
             tried = dict(zip(offered, map_threads(lambda one: _errors([*sources, one], targets), offered.values())))  # noqa: B023
             gains = {at: _gain(errors, after) for at, after in tried.items()}
-            sure = [
-                at
-                for at, gain in gains.items()
-                if (gain.share > _LEAST_SHARE and gain.sureness > _SURE_INPUT) or (at in likely and gain.share)
-            ]
+            sure = [at for at, gain in gains.items() if gain.is_clear or (at in likely and gain.share)]
             if not sure:
                 break
             best = max(sure, key=lambda at: gains[at].share)

@@ -19,7 +19,8 @@ from lagloop.support.checks import Floats
 class Prepared(NamedTuple):
     """One channel. `transforms` are those worth trying, with the most even noise first. `events` are each recording's.
 
-    `scale` is the standard deviation of the values without their outliers.
+    `scale` is the standard deviation of the values without their outliers. A value that the networks miss by less than
+    `least_miss` is never set aside.
     """
 
     data: Data
@@ -28,6 +29,7 @@ class Prepared(NamedTuple):
     events: list[Events]
     limits: Limits
     scale: float
+    least_miss: float
 
 
 def as_they_are(recordings: Sequence[Floats], periods: Periods) -> Data:
@@ -52,7 +54,12 @@ def prepare(recordings: Sequence[Floats], periods: Periods, limits: Limits | Non
     if np.nanmin(kept) + transforms[0].offset <= 0:  # values that the transform cannot take have turned out to be real
         transforms = (IDENTITY,)
     limits = limits or limits_of(kept, shrinks_to_zero=transforms[0] != IDENTITY)
-    return Prepared(data, transforms, screen, events, limits, float(np.nanstd(kept)) or 1.0)
+    return Prepared(data, transforms, screen, events, limits, float(np.nanstd(kept)) or 1.0, _least_miss(screen, data))
+
+
+def _least_miss(screen: Screen, data: Data) -> float:
+    usual = np.asarray(np.nanmedian(data.values))
+    return float(screen.moved(usual, np.array(screen.usual_peak)) - usual)
 
 
 def prepare_linked(data: Data, effect: Floats | float, limits: Limits | None, screened: bool) -> Prepared:
@@ -62,16 +69,17 @@ def prepare_linked(data: Data, effect: Floats | float, limits: Limits | None, sc
     of level. Later values are left to the networks to judge.
     """
     recordings, events = [data.values[one] for one in data.recordings], [Events()] * len(data.recordings)
+    least_miss = np.inf
     if screened:
         remainder, main = data.values - effect, data.main_recording
         own = fit_screen(data.values[main], data.periods, IDENTITY)
         rest = replace(fit_screen(remainder[main], data.periods, IDENTITY) if data.drives else own, usual_jump=np.inf)
+        least_miss = _least_miss(rest, data)
         for at, recording in enumerate(data.recordings):
             wild = rest.events_in(remainder[recording]).outliers
             # A rough effect has mistakes of its own, which the series itself does not show.
             wild = wild[own.stand_out(recordings[at], wild)]
             events[at] = Events(wild, np.zeros(len(wild)))
     found = prepare([NO_SCREEN.cleaned(*pair) for pair in zip(recordings, events)], data.periods, limits, False)
-    return found._replace(
-        data=replace(found.data, drives=data.drives, delays=data.delays, repeat=data.repeat), events=events
-    )
+    data = replace(found.data, drives=data.drives, delays=data.delays, repeat=data.repeat)
+    return found._replace(data=data, events=events, least_miss=least_miss)

@@ -36,7 +36,7 @@ class Summaries:
     def matrix(self, inputs: int) -> Floats:
         """From the inputs' columns of a window to the summaries."""
         is_source = np.arange(inputs)[:, None] == self.sources
-        return (self.weights[:, None, :] * is_source).reshape(-1, len(self.sources))
+        return np.asarray(self.weights[:, None, :] * is_source).reshape(-1, len(self.sources))
 
 
 def summaries_of(delays: Sequence[int | None], recent: Floats, memories: Floats, reach: int) -> Summaries:

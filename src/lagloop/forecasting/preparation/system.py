@@ -60,10 +60,10 @@ def prepare_system(
     tables = [_input_table(causes, one, span) for one, span in zip(recordings, spans)]
     causes = measured(causes, np.vstack(tables))
     delays, summaries = _summarised(causes, tables, rough)
-    clocks = [at for at, cause in enumerate(causes.causes) if cause.kind == CLOCK]
+    made = [at for at, cause in enumerate(causes.causes) if not cause.is_given]
     is_read = is_asked or _follows_month(causes, summaries, rough[0])
     useful = [
-        relevance.useful_inputs(one, summaries, likely=clocks) if is_read and np.nanstd(one.values) else {}
+        relevance.useful_inputs(one, summaries, likely=made) if is_read and np.nanstd(one.values) else {}
         for one in rough
     ]
     if trusting:
@@ -112,8 +112,8 @@ def _drawn_in(data: Data) -> Data:
 def _input_table(causes: Causes, series: Series, span: slice) -> Floats:
     coded = causes.coded(series.inputs)
     if causes.given:
-        has_value = np.isfinite(series.table[span]).any(axis=1)
-        covered = np.isfinite(series.inputs.values[span]).any(axis=1)
+        has_value = np.ravel(np.isfinite(series.table[span]).any(axis=1))
+        covered = np.ravel(np.isfinite(series.inputs.values[span]).any(axis=1))
         if len(covered) < len(has_value) or 2 * np.count_nonzero(covered & has_value) < np.count_nonzero(has_value):
             raise InputError(
                 f"Inputs are needed for each value from {series.label(span.start)} to {series.label(span.stop - 1)}, "
@@ -165,7 +165,8 @@ def _repeat(channels: list[Data], drives: tuple[Drive, ...]) -> int:
 
 def _rough_effect(channel: Data, summaries: list[Floats]) -> Floats:
     features = np.hstack([np.ones((len(channel), 1)), *summaries])
-    return features @ Ridge(features, channel.bridged).weights(np.full(features.shape[1], 1e-6 * len(channel)))
+    weights = Ridge(features, channel.bridged).weights(np.full(features.shape[1], 1e-6 * len(channel)))
+    return np.asarray(features @ weights)
 
 
 def _groups(

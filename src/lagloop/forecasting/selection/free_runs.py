@@ -8,7 +8,7 @@ from lagloop.dynamics.spectra import autocorrelation
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.selection.losses import EXACT, mean_squares, rising
-from lagloop.forecasting.selection.record import HOPELESS, Score
+from lagloop.forecasting.selection.record import Score, in_deviations
 from lagloop.support.checks import Floats
 
 _MOST_STEPS = 8_000
@@ -56,7 +56,7 @@ class FreeRuns(NamedTuple):
                 opening = past.between(start_of := known[max(np.searchsorted(known, first) - _LEAD_IN, 0)], first)
                 path = member.paths(opening, np.array([first - start_of]), last - first)[0]
                 parts.append(np.where(np.isnan(path), np.inf, path) - past.table[first:last, member.channels])
-        return np.clip(np.vstack(parts) / np.atleast_1d(self.data.scale)[list(member.channels)], -HOPELESS, HOPELESS)
+        return in_deviations(np.vstack(parts), self.data, member.channels)
 
     def later_misses(self, member: Member) -> Floats:
         return self.misses(member, self.cut, self.cut + _MOST_STEPS)

@@ -15,7 +15,7 @@ from lagloop.forecasting.selection.losses import EXACT, loss, mean_squares
 from lagloop.support.checks import Floats
 from lagloop.support.threads import map_threads
 
-HOPELESS = 1e6  # standard deviations: stands for any larger error, or none at all
+_HOPELESS = 1e6  # standard deviations: stands for any larger error, or none at all
 _LEADS, _RULE_LEADS = 300, 1_000  # measured at least; and for a rule, which may hold for longer
 _JUDGED_LENGTHS = 4  # times the length that chose the model
 _CHECKED_ORIGINS = 16
@@ -52,6 +52,10 @@ def over_channels(misses: Floats) -> Floats:
     return np.where(counts, np.sqrt(np.nansum(misses**2, axis=-1) / np.maximum(counts, 1)), np.nan)
 
 
+def in_deviations(misses: Floats, data: Data, channels: tuple[int, ...]) -> Floats:
+    return np.asarray(np.clip(misses / np.atleast_1d(data.scale)[list(channels)], -_HOPELESS, _HOPELESS))
+
+
 class Trial(NamedTuple):
     """The one way in which candidates are judged: by closed-loop forecasts of `steps` from the folds' origins.
 
@@ -67,7 +71,7 @@ class Trial(NamedTuple):
         data, steps = self.folds.data, paths.shape[1]
         truth = data.derived((self.folds, steps), lambda: self.folds.truth(steps))
         misses = np.where(np.isnan(paths), np.inf, paths) - truth[..., channels][rows]
-        return np.clip(misses / np.atleast_1d(data.scale)[list(channels)], -HOPELESS, HOPELESS)
+        return in_deviations(misses, data, channels)
 
     def of_channel(self, scores: list[Score], channel: int) -> list[Score]:
         """Those that forecast this channel, judged by it alone."""

@@ -180,7 +180,7 @@ def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: S
 
     The latest values are left out, so that a change among them is seen as one.
     """
-    folds, data, screen = selection.trial.folds, prepared.data, prepared.screen
+    folds, data = selection.trial.folds, prepared.data
     most = _RULE_ONE_STEP_VALUES if selection.follows_rule else _ONE_STEP_VALUES
     parts = [
         _one_step(prepared, selection, selection.fold_ensemble(fold), max(cut, end - most), end)
@@ -196,7 +196,5 @@ def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: S
     )
     error = size * (1 + _UNSURE / np.sqrt(folds.held_out)) + rounding
     error = max(error, _FINEST_RULE * data.scale * selection.follows_rule)
-    usual = np.asarray(np.nanmedian(data.values))
-    least_miss = screen.moved(usual, np.array(screen.usual_peak)) - usual
     lapse = _LAPSE_CYCLES * data.scales.period if selection.follows_rule else 0.0
-    return fit_watch(scatter, float(error), float(least_miss), stretches, lapse)
+    return fit_watch(scatter, float(error), prepared.least_miss, stretches, lapse)
