@@ -40,7 +40,7 @@ def _integrator(name):
     @numba.njit
     def integrate(point, step, count):
         """Runge-Kutta, beside a close neighbour whose separation gives the exponent."""
-        pair, series, growth, h = np.vstack((point, point + 1e-8)), np.empty(count), 0.0, step / 20
+        pair, series, growth, h = np.vstack((point, point + 1e-8)), np.empty((count, 3)), 0.0, step / 20
         for sample in range(count):
             for row in pair:
                 for time in sample * step + h * np.arange(20):
@@ -50,17 +50,17 @@ def _integrator(name):
                     row += h / 6 * (a + 2 * b + 2 * c + slope(row + h * c, time + h))
             stretch = np.linalg.norm(pair[1] - pair[0]) / 1e-8
             pair[1] = pair[0] + (pair[1] - pair[0]) / stretch
-            series[sample], growth = pair[0, 0], growth + np.log(stretch)
+            series[sample], growth = pair[0], growth + np.log(stretch)
         return series, growth / count
 
     return integrate
 
 
-def flow(name, count=6_000, per_period=30):
-    """The first coordinate after a transient, and the largest exponent per sample."""
+def flow(name, count=6_000, per_period=30, channels=0):
+    """The first coordinate, or these `channels`, after a transient, and the largest exponent per sample."""
     _, start, step = FLOWS[name]
     series, exponent = _integrator(name)(np.array(start, float), step * 30 / per_period, max(count + 2_000, 60_000))
-    return series[-count:], exponent
+    return series[-count:, channels], exponent
 
 
 def henon(count):

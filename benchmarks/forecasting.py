@@ -33,18 +33,18 @@ def geometric_mean(values):
 
 def track(truth, exponent, noise, train, ahead=1_000, against_peer=False):
     """Fit the first `train` values, and forecast from 20 later origins."""
-    truth = truth + OFFSET * truth.std()
-    seen = truth + noise * truth.std() * np.random.default_rng(0).standard_normal(len(truth))
+    truth = truth + OFFSET * truth.std(axis=0)
+    seen = truth + noise * truth.std(axis=0) * np.random.default_rng(0).standard_normal(truth.shape)
     origins = np.linspace(train, len(truth) - ahead, 20).astype(int)
     histories, truths = [seen[:origin] for origin in origins], truth[origins[:, None] + np.arange(ahead)]
     ll.fit(np.sin(0.7 * np.arange(200)) ** 3)  # load the kernels outside the timing
     model, cpu = timed(ll.fit, seen[:train])
     forecasts = [model.forecast(ahead, history=history) for history in histories]
-    valid = peers.valid_steps(np.array([one.values for one in forecasts]), truths, truth.std())
+    valid = peers.valid_steps(np.array([one.values for one in forecasts]), truths, truth.std(axis=0))
     stated = np.array([one.horizon for one in forecasts])
 
     def lyapunov_times(paths):
-        return max(np.median(peers.valid_steps(np.array(paths), truths, truth.std())), 1) * exponent
+        return max(np.median(peers.valid_steps(np.array(paths), truths, truth.std(axis=0))), 1) * exponent
 
     low, high = model.diagnosis.lyapunov_interval or (0, 0)
     row = {

@@ -172,3 +172,28 @@ def test_a_doubtful_code_among_many_series_must_be_settled(run):
     assert "--missing 99" in run("forecast wide.csv --wide", status=2).err
     run("forecast wide.csv --wide --steps 1 --missing 99 --output next.csv")
     np.testing.assert_allclose(pd.read_csv("next.csv")["forecast"], [np.sin(70), np.cos(70)], atol=0.01)
+
+
+def test_last_rows_with_inputs_are_the_future(run, capsys):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"sold": np.nan, "price": random.uniform(1, 2, 300), HOSTILE: random.choice(["a", "b"], 300)})
+    truth = 50 - 10 * table.price + 5 * (table[HOSTILE] == "b")
+    table.loc[:289, "sold"] = truth + 0.01 * random.standard_normal(300)
+    table.to_csv("shop.csv", index=False)
+    options = ["--inputs", f"price,{HOSTILE}", "--hidden", "0", "--json", "--save", "shop.lagloop", "--report", "shop.html"]
+    assert main(["forecast", "shop.csv", *options]) == 0
+    found = json.loads(capsys.readouterr().out)
+    np.testing.assert_allclose(found["forecast"]["values"], truth[290:], atol=0.05)
+    assert [one["used"] for one in found["diagnosis"]["inputs"]] == [True, True]
+    assert "<script>" not in Path("shop.html").read_text(encoding="utf-8")
+
+    assert main(["forecast", "shop.csv", "--model", "shop.lagloop", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["forecast"] == found["forecast"]
+    assert main(["check", "shop.csv", "--model", "shop.lagloop"]) == 0
+    assert main(["forecast", "shop.csv", "--model", "shop.lagloop", "--steps", "11"]) == 2
+
+
+def test_several_columns_are_channels(run):
+    run("forecast pendulum.csv --column inner,outer --hidden 0 --steps 3 --output out.csv --plot out.png --report out.html")
+    assert pd.read_csv("out.csv").channel.tolist() == ["inner", "outer"] * 3
+    assert "not proof of cause" in Path("out.html").read_text(encoding="utf-8")

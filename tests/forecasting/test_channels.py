@@ -44,7 +44,7 @@ def test_influence_has_its_closed_form(linear):
     assert np.count_nonzero(others) == 1
     assert others[1, 0] == pytest.approx(0.64 / 0.65, abs=0.02)
     assert np.diag(found.influence)[[0, 2]] == pytest.approx([0.25, 0.36], abs=0.07)
-    assert "from a to b" in found.summary
+    assert "a helps to predict b" in found.summary
     assert "no proof of cause" in found.summary
 
 

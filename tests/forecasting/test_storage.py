@@ -114,6 +114,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 
 
 def test_version_2_files_still_open():
+    """It has two channels, an input, a category and holidays."""
     expected = json.loads((DATA / "version_2_forecast.json").read_text())
     found = ll.load(DATA / "version_2_model.lagloop").forecast(8)
     assert (found.horizon, found.outliers) == (expected["horizon"], (40,))

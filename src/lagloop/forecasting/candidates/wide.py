@@ -26,7 +26,10 @@ _LAYOUTS = (
     (Layout((1_200,), components=9, share=1.5, memory=0.2), 0.8),
     (Layout((1_000,), components=7, share=0.9), 0.5),
 )
-_PENALTIES = (3e-3, 7e-4, 1.5e-4, 3e-5, 5e-6, 7e-7, 1e-7, 1e-8)
+_PENALTIES = (3e-3, 7e-4, 1.5e-4, 3e-5, 5e-6, 7e-7, 1e-7, 1e-8, 5e-10, 2e-11)
+_USUAL_EASING = 4  # the penalty to start from
+# From several channels a rule is smoother, so fewer and gentler units fit it to more digits.
+_JOINT_UNITS, _JOINT_STEEPNESS = 0.7, 0.55
 _EASING_COST = 0.1  # in loss: too little penalty makes the closed loop unstable, so easing it must clearly help
 _ROWS_PER_UNIT = 2
 _NEIGHBOUR, _GENTLER = 20, 0.3  # the one whose distance is a window's room, and the power by which that flattens a unit
@@ -49,13 +52,13 @@ class Wide(Shaped):
     steepness: float
     rows: int
     seed: tuple[int, ...]
-    easing: int = len(_PENALTIES) // 2
+    easing: int = _USUAL_EASING
 
     def neighbours(self) -> tuple[Candidate, ...]:
         steps = (step for step in (1, -1) if 0 <= self.easing + step < len(_PENALTIES))
         return tuple(
             replace(
-                self, easing=self.easing + step, head_start=-_EASING_COST * (self.easing + step - len(_PENALTIES) // 2)
+                self, easing=self.easing + step, head_start=-_EASING_COST * (self.easing + step - _USUAL_EASING)
             )
             for step in steps
         )
@@ -85,9 +88,10 @@ def propose(plan: Plan) -> Iterator[Candidate]:
     found, request = survey(plan), plan.request
     if plan.scout and isinstance(scout := plan.scout[0], Wide):
         for index, (layout, steepness) in enumerate(_LAYOUTS):
-            shape = found.shape(layout, min(np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT / layout.widths[0]))
+            size, gentleness = (1.0, 1.0) if plan.data.channels == 1 else (_JOINT_UNITS, _JOINT_STEEPNESS)
+            shape = found.shape(layout, min(size * np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT / layout.widths[0]))
             rows, seed = int(_MOST_ROWS * request.effort), (request.seed, 2, index)
-            yield replace(scout, shape=shape, steepness=steepness, rows=rows, seed=seed)
+            yield replace(scout, shape=shape, steepness=gentleness * steepness, rows=rows, seed=seed)
 
 
 def _room_around(points: Floats) -> Floats:

@@ -61,15 +61,17 @@ def _simulated(selection: Selection, past: Past, origin: int, steps: int) -> Flo
     return np.asarray(late.combined(late.paths(past, np.array([origin]), steps))[0])
 
 
-def _changed(past: Past, columns: Mask, start: int, stop: int, value: float) -> Past:
-    """Up to `stop`, with these inputs held at a value from `start` on."""
+def _changed(past: Past, columns: Mask, start: int, stop: int, value: float, *, alone: bool = False) -> Past:
+    """Up to `stop`, with these inputs held at a value from `start` on. If it acts `alone`, the others stay as they are."""
 
     def change() -> Past:
         table = past.drive.table[:stop].copy()
+        if alone:
+            table[start:] = table[start - 1]
         table[start:, columns] = value
         return Past(past.table[:start], past.drive.with_table(table))
 
-    return past.derived((columns.tobytes(), start, stop, value), change)
+    return past.derived((columns.tobytes(), start, stop, value, alone), change)
 
 
 def _share(selection: Selection, columns: Mask) -> float:
@@ -92,7 +94,7 @@ def _response(selection: Selection, column: Mask, steps: int) -> Floats:
     origins = np.unique(np.linspace(first, max(len(past) - steps, first), _ORIGINS).astype(int)).tolist()
     runs = [
         [
-            _simulated(selection, _changed(past, column, origin, origin + steps, value), origin, steps)
+            _simulated(selection, _changed(past, column, origin, origin + steps, value, alone=True), origin, steps)
             for value in (low, high)
         ]
         for origin in origins

@@ -73,8 +73,9 @@ def prepare_system(
     if is_asked and not any(use for use, cause in zip(used, causes.causes) if cause.kind != CLOCK):
         used = [False] * len(used)  # then the series is fitted as if it had no inputs
     summaries = [one for one, use in zip(summaries, used) if use]
-    influence = relevance.influence_among(rough, summaries) if len(rough) > 1 else None
-    groups, copies = _groups(rough, influence)
+    tame = [prepare_linked(one, _rough_effect(one, summaries), None, screened).data for one in rough] if len(rough) > 1 else rough
+    influence = relevance.influence_among(tame, summaries) if len(rough) > 1 else None
+    groups, copies = _groups(tame, influence)
 
     marked = causes._replace(causes=tuple(cause._replace(used=use) for cause, use in zip(causes.causes, used)))
     drives = tuple(map(marked.drive, tables))
