@@ -377,7 +377,11 @@ picture("learning", "1,000k examples", lambda k: [ll.teach([teacher()], steps=1_
 picture("quartiles", "100 by 10k", lambda k: [np.arange(100), np.random.default_rng(0).random((100, 10 * k))])
 picture("check", "100k values", lambda k: [model(700).check(seasonal(100 * k))])
 picture("forecast", "70k steps", lambda k: [model(700).forecast(70 * k)])
-picture("response", "300k values", lambda k: [ll.fit(np.roll(noise := seasonal(300 * k).to_numpy(), 2), inputs=noise, hidden=0)])
+picture(
+    "response",
+    "300k values",
+    lambda k: [ll.fit(np.roll(noise := seasonal(300 * k).to_numpy(), 2), inputs=noise, hidden=0)],
+)
 picture("influence", "300k by 3 values", lambda k: [ll.fit(np.random.default_rng(0).random((300 * k, 3)), hidden=0)])
 picture("backtest", "k steps", lambda k: [ll.backtest(seasonal(700), k)])
 picture("phase_diagram", "130k cells", lambda k: [cells(k)])

@@ -21,7 +21,11 @@ def echo_state(series):
     from reservoirpy.nodes import Reservoir
 
     centre, scale, channels = series.mean(axis=0), series.std(axis=0), series[0].size
-    values, cut, random = ((series - centre) / scale).reshape(-1, channels), len(series) * 4 // 5, np.random.default_rng(0)
+    values, cut, random = (
+        ((series - centre) / scale).reshape(-1, channels),
+        len(series) * 4 // 5,
+        np.random.default_rng(0),
+    )
     steps = (len(values) - cut) // 2
     origins = np.linspace(cut, len(values) - steps, 8).astype(int)
 
@@ -63,7 +67,10 @@ def echo_state(series):
         for ridge, readout in readouts(states, cut, [1e-14, 1e-11, 1e-8, 1e-5]):
             forecasts = closed_loop(reservoir, readout, clean[origins - 1], steps)
             errors = np.minimum(
-                np.maximum.accumulate(rms_over_channels(forecasts - values[origins[:, None] + np.arange(steps)]), axis=1), 0.4
+                np.maximum.accumulate(
+                    rms_over_channels(forecasts - values[origins[:, None] + np.arange(steps)]), axis=1
+                ),
+                0.4,
             )
             trials.append((((errors < 0.4).sum(), -errors.sum()), reservoir, states, ridge))
     _, reservoir, states, ridge = max(trials, key=lambda trial: trial[0])
@@ -71,7 +78,9 @@ def echo_state(series):
 
     def forecast(histories, steps):
         last = np.array([states_along(reservoir, (history[-1_000:] - centre) / scale)[-1] for history in histories])
-        return (centre + scale * closed_loop(reservoir, readout, last, steps)).reshape(len(last), steps, *series.shape[1:])
+        return (centre + scale * closed_loop(reservoir, readout, last, steps)).reshape(
+            len(last), steps, *series.shape[1:]
+        )
 
     return forecast
 
@@ -120,5 +129,8 @@ def arx(values, inputs):
         return simulate
 
     cut = len(values) * 7 // 10
-    errors = {order: np.mean(((fitted(cut, order)(values[:cut], inputs) - values[cut:]) / values.std(axis=0)) ** 2) for order in (1, 2, 4, 8, 16, 30)}
+    errors = {
+        order: np.mean(((fitted(cut, order)(values[:cut], inputs) - values[cut:]) / values.std(axis=0)) ** 2)
+        for order in (1, 2, 4, 8, 16, 30)
+    }
     return fitted(len(values), min(errors, key=errors.get))

@@ -46,7 +46,9 @@ def engine():
     for lags, channels, count, input_lags, units in shapes:
         width = lags * channels + count * input_lags
         weights = [random.normal(0, width**-0.5, (units, width)), random.normal(0, units**-0.5, (channels, units))]
-        network = ll.Network(weights, activation=["tanh", "linear"], gains=(1.5, 1), inputs=count, input_lags=input_lags or 1)
+        network = ll.Network(
+            weights, activation=["tanh", "linear"], gains=(1.5, 1), inputs=count, input_lags=input_lags or 1
+        )
         for orbits in (1, 48):
             print_row(orbits, network.architecture, *engine_times(network, orbits, 240_000 // orbits, random))
 
@@ -138,7 +140,9 @@ def disturbed_room(random, size):
 
 def resonances(random, size):
     drive = random.standard_normal((size, 1))
-    poles = np.poly([radius * np.exp(sign * 1j * angle) for radius, angle in ((0.98, 0.4), (0.96, 1.1)) for sign in (1, -1)])
+    poles = np.poly(
+        [radius * np.exp(sign * 1j * angle) for radius, angle in ((0.98, 0.4), (0.96, 1.1)) for sign in (1, -1)]
+    )
     return lfilter([0, 1, 0.4], poles.real, drive, axis=0), drive
 
 
@@ -171,7 +175,11 @@ def plant(name, seed):
     values, inputs = (10 ** random.uniform(-2, 3) * (one + random.uniform(-5, 5)) for one in (values, inputs))
     ll.fit(values[:60], inputs=inputs[:60], hidden=0)  # load the kernels outside the timing
     model, cpu = timed(lambda: ll.fit(values[:size], inputs=inputs[:size]))
-    history, later, truth = values[size + 100 :][:FIRST_VALUES], inputs[size + 100 :], values[size + 100 + FIRST_VALUES :]
+    history, later, truth = (
+        values[size + 100 :][:FIRST_VALUES],
+        inputs[size + 100 :],
+        values[size + 100 + FIRST_VALUES :],
+    )
     made = model.forecast(history=history, inputs=later)
     simulated, lower, upper = (one.reshape(truth.shape) for one in (made.values, made.lower, made.upper))
 
@@ -180,7 +188,10 @@ def plant(name, seed):
 
     origins = np.arange(size, size + 1_400, 70)
     ahead = [model.forecast(12, history=values[:at], inputs=inputs) for at in origins]
-    inside = [(one.lower.ravel() <= values[at : at + 12].ravel()) & (values[at : at + 12].ravel() <= one.upper.ravel()) for one, at in zip(ahead, origins)]
+    inside = [
+        (one.lower.ravel() <= values[at : at + 12].ravel()) & (values[at : at + 12].ravel() <= one.upper.ravel())
+        for one, at in zip(ahead, origins)
+    ]
     return {
         "rows": size,
         "noise": noise,

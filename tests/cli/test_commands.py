@@ -180,7 +180,17 @@ def test_last_rows_with_inputs_are_the_future(run, capsys):
     truth = 50 - 10 * table.price + 5 * (table[HOSTILE] == "b")
     table.loc[:289, "sold"] = truth + 0.01 * random.standard_normal(300)
     table.to_csv("shop.csv", index=False)
-    options = ["--inputs", f"price,{HOSTILE}", "--hidden", "0", "--json", "--save", "shop.lagloop", "--report", "shop.html"]
+    options = [
+        "--inputs",
+        f"price,{HOSTILE}",
+        "--hidden",
+        "0",
+        "--json",
+        "--save",
+        "shop.lagloop",
+        "--report",
+        "shop.html",
+    ]
     assert main(["forecast", "shop.csv", *options]) == 0
     found = json.loads(capsys.readouterr().out)
     np.testing.assert_allclose(found["forecast"]["values"], truth[290:], atol=0.05)
@@ -194,6 +204,8 @@ def test_last_rows_with_inputs_are_the_future(run, capsys):
 
 
 def test_several_columns_are_channels(run):
-    run("forecast pendulum.csv --column inner,outer --hidden 0 --steps 3 --output out.csv --plot out.png --report out.html")
+    run(
+        "forecast pendulum.csv --column inner,outer --hidden 0 --steps 3 --output out.csv --plot out.png --report out.html"
+    )
     assert pd.read_csv("out.csv").channel.tolist() == ["inner", "outer"] * 3
     assert "not proof of cause" in Path("out.html").read_text(encoding="utf-8")

@@ -1,13 +1,31 @@
 """The `lagloop` command. Results go to standard output, and messages to standard error."""
 
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from lagloop.cli.console import say
 from lagloop.support.errors import InputError
+
+_BROKEN_PIPE = 141  # as if the signal had ended it
+
+
+@contextmanager
+def _tidy_when_terminated() -> Iterator[None]:
+    """Leave by an exception, so that no half-written file stays behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,12 +54,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app.command(command, sort_key=order)
     status = 0
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _tidy_when_terminated():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             status = app(arguments, exit_on_error=False, print_error=False) or 0
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as head, has seen enough
+    except BrokenPipeError:  # the reader, such as head, has seen enough, and needs no message
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
     except (InputError, cyclopts.CycloptsError, OSError, MemoryError) as error:
         say(f"lagloop: {' '.join(str(error).split())}")
         return 2

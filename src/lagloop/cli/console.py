@@ -1,11 +1,13 @@
 """What the commands share: printing, and care with files."""
 
+import contextlib
 import functools
 import json
 import math
 import os
 import shutil
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,9 @@ from lagloop.support.files import check_writable
 
 def _printable(text: str, stream: Any) -> str:
     """Users' text must not be able to steer the terminal, or fail on one with a narrow encoding."""
-    shown = "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
+    shown = "".join(
+        one if one.isprintable() or one == "\n" or unicodedata.category(one) == "Zs" else "?" for one in text
+    )
     return shown.encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8")
 
 
@@ -25,7 +29,16 @@ def show(text: str = "") -> None:
 
 
 def say(text: str) -> None:
-    print(_printable(text, sys.stderr), file=sys.stderr)
+    with contextlib.suppress(OSError):  # the work goes on if nobody listens
+        print(_printable(text, sys.stderr), file=sys.stderr)
+
+
+def show_csv(text: str) -> None:
+    """Exactly, in UTF-8, unless a terminal is to show it."""
+    if sys.stdout.isatty():
+        return show(text.rstrip("\n"))
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, left: int = 1) -> None:
@@ -106,6 +119,8 @@ def begin(inputs: Iterable[str | Path | None], outputs: Iterable[Path | None], p
     taken = [Path(path) for path in inputs if path is not None]
     for output in filter(None, [*outputs, picture]):
         check_writable(output)
+        if output.exists() and not output.is_file():  # a device or a pipe holds nothing to overwrite
+            continue
         redirected = Path("-") in taken and output.is_file() and os.path.samestat(os.fstat(0), output.stat())
         if redirected or any(
             output.resolve() == path.resolve() or (output.exists() and path.exists() and output.samefile(path))

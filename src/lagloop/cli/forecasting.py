@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 import lagloop as ll
-from lagloop.cli.console import begin, save_channels, saved_model, say, show, show_json, show_table
+from lagloop.cli.console import begin, save_channels, saved_model, say, show, show_csv, show_json, show_table
 from lagloop.cli.reading import Reading
 from lagloop.cli.studies import connected
 from lagloop.support.errors import InputError
+from lagloop.support.files import standard_stream
 
 if TYPE_CHECKING:
     from lagloop.forecasting.results import Forecast
@@ -177,9 +178,6 @@ def forecast(
     series = None if file is None else reading.series(file, saved)
     fitted = saved or ll.fit(series, **fitting.options())
     made = fitted.forecast(steps, history=None if model is None else series, level=level, tolerance=tolerance)
-    say(f"Read {made.history.span}")
-    for warning in made.warnings:
-        say(f"Warning: {warning}")
     _write(fitted, made, output, plot, save)
     if report:
         name = Path(file or "-").name  # a report is sent on, so it does not show folders
@@ -194,6 +192,11 @@ def forecast(
             title=Path(name).stem.strip("-") if unnamed else None,
             command=shlex.join(command),
         )
+    say(f"Read {made.history.span}")
+    for warning in made.warnings:
+        say(f"Warning: {warning}")
+    if any(standard_stream(path) == 1 for path in (output, report, plot, save) if path):
+        return None  # standard output holds that file, and must hold nothing else
     if json:
         lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
         lists |= {"channels": made.history.names} if made.values.ndim > 1 else {}
@@ -234,18 +237,15 @@ def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None,
 
 
 def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
-    from lagloop.io.reading import refuse_doubtful_code, split_names
+    from lagloop.io.reading import refuse_doubtful_code, split_names, time_column
     from lagloop.io.writing import csv_text, write_csv
     from lagloop.series.frames import is_called
 
     table = ll.read_table(
         file,
         column=reading.column and [reading.column, reading.inputs or ""],
-        **{
-            name: value
-            for name, value in asdict(reading).items()
-            if name not in ("time", "resample", "inputs", "column")
-        },
+        id=many.id,
+        **{name: value for name, value in asdict(reading).items() if name not in ("resample", "inputs", "column")},
     )
     columns, inputs = (split_names(table, given) for given in (reading.column, reading.inputs))
     for name in table.columns:
@@ -258,7 +258,7 @@ def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None,
             table,
             id=many.id,
             column=columns or None,
-            time=reading.time,
+            time=time_column(table, reading.time),
             inputs=inputs or None,
             executor=executor,
             **options,
@@ -272,6 +272,8 @@ def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None,
     for name, message in found.diagnoses.query("status == 'failed'")[["series", "message"]].to_numpy():
         say(f"{name}: {message}")
     if not output:
-        return show(csv_text(found.forecasts).rstrip("\n"))
+        return show_csv(csv_text(found.forecasts))
+    if standard_stream(output) == 1:
+        return None
     diagnoses = found.diagnoses.drop(columns="message")
     show_table(diagnoses.columns, diagnoses.to_numpy(), left=3)

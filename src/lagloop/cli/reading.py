@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from lagloop.cli.console import say
+
 
 @Parameter(name="*", group=Group("Reading the file", sort_key=1))
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Reading:
     inputs
         The columns of known causes, as in A,B. Last rows with inputs but no value are the future.
     time
-        The column of the times.
+        The column of the times; or those of the year, month, day and so on, as in 1,2,3.
     resample
         Average irregular values over steps of this size, such as 1h, 1D or MS. Each mean is dated by its step's start.
     delimiter
@@ -26,13 +28,15 @@ class Reading:
     decimal
         The decimal mark, "." or ",".
     missing
-        A number or text that marks a missing value. Unmistakable codes such as -999 need not be named.
+        A number, text or flag that marks a missing value. Unmistakable codes such as -999 need not be named.
     day_first
         Whether 01/02/2024 is in February.
     timezone
         The zone of the times, such as Europe/Berlin.
     sheet
         The sheet of a workbook.
+    encoding
+        That of text which is not UTF-8, UTF-16 or Western European, such as shift_jis.
     """
 
     column: str | None = None
@@ -45,9 +49,15 @@ class Reading:
     day_first: Annotated[bool | None, Parameter(negative="--no-day-first")] = None
     timezone: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
 
     def series(self, file: str, model: Any = None) -> Any:
         """With a saved `model`, the columns that it knows need not be named."""
+        import numpy as np
+
         from lagloop.io.reading import read_recording
 
-        return read_recording(file, like=model and model.series, **asdict(self))[0]
+        series, _, count = read_recording(file, like=model and model.series, **asdict(self))
+        if self.resample:
+            say(f"Averaged {count:,} values into {np.isfinite(series.values).sum():,}, over steps of {self.resample}.")
+        return series

@@ -9,7 +9,16 @@ import numpy as np
 
 from lagloop.forecasting.fitting import fit
 from lagloop.forecasting.model import check_request
-from lagloop.series.frames import as_pandas, find_column, frame_like, listed_names, with_time_index
+from lagloop.series.frames import (
+    as_pandas,
+    find_column,
+    frame_like,
+    is_called,
+    library_of,
+    listed_names,
+    time_type_of,
+    with_time_index,
+)
 from lagloop.series.inputs import are_names
 from lagloop.support.errors import InputError
 from lagloop.support.progress import progress_bar
@@ -133,5 +142,14 @@ def forecast_many(
         warnings.warn(f"{failures} of {len(series)} series failed; see the diagnoses.", RuntimeWarning, stacklevel=2)
     forecasts = pd.concat(frames, ignore_index=True)
     forecasts.insert(0, "series", forecasts.pop("series"))
-    library = type(table).__module__.partition(".")[0]
-    return Forecasts(*(frame_like(library, dict(frame.items())) for frame in (forecasts, diagnoses)))
+    library, time_type = library_of(table), time_type_of(table) if forecasts["time"].dtype.kind == "M" else ""
+    tables = frame_like(library, dict(forecasts.items()), time_type), frame_like(library, dict(diagnoses.items()))
+    return Forecasts(*(_with_id_type(one, table, id) for one in tables))
+
+
+def _with_id_type(found: Any, table: Any, id: str | None) -> Any:
+    if id is None or library_of(table) not in ("pandas", "polars"):
+        return found
+    if library_of(table) == "pandas":
+        return found.astype({"series": table[find_column(table, id)].dtype})
+    return found.cast({"series": next(kind for name, kind in table.collect_schema().items() if is_called(name, id))})

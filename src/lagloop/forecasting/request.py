@@ -7,7 +7,7 @@ import numpy as np
 from lagloop.forecasting.preparation.causes import Causes
 from lagloop.series.frames import is_called
 from lagloop.series.inputs import are_names, inputs_on
-from lagloop.series.intake import as_series, is_frame
+from lagloop.series.intake import as_series, is_frame, on_slots_of
 from lagloop.series.series import Series, known_part
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
@@ -19,6 +19,7 @@ def series_like(own: Series, causes: Causes, given: Any, inputs: Any) -> Series:
     _refuse_needless(causes, inputs)
     column = None
     if is_frame(given):
+        given = given.collect() if hasattr(given, "collect") and hasattr(given, "collect_schema") else given
         found = [name for name in (*own.names, *own.inputs.names) if any(is_called(one, name) for one in given.columns)]
         column = list(own.names) if set(own.names) <= set(found) else None
         if column is None and own.values.ndim > 1 and not own.channels:
@@ -39,6 +40,12 @@ def series_like(own: Series, causes: Causes, given: Any, inputs: Any) -> Series:
 
 def _in_step(series: Series, own: Series) -> Series:
     ours, other = own.calendar, series.calendar
+    if (
+        ours.unit == "slot"
+        and other.unit not in ("number", "period")
+        and (ours.detail, ours.clock) != (other.detail, other.clock)
+    ):
+        return on_slots_of(series, ours)  # a short history cannot show which times never occur
     if "number" not in (ours.unit, other.unit) and len(series.values) > 1 and ours.describe(1) != other.describe(1):
         raise InputError(
             f"The model was fitted at a step of {ours.describe(1)}, but this series has one of {other.describe(1)}."

@@ -91,7 +91,7 @@ class Forecast(Record):
         columns = {"time": self.times.repeat(len(names))}
         columns |= {"channel": np.tile(np.array(names, dtype=object), len(self.values))} if len(names) > 1 else {}
         columns |= {"forecast": self.values.ravel(), "lower": self.lower.ravel(), "upper": self.upper.ravel()}
-        return frame_like(self.history.library, columns)
+        return frame_like(self.history.library, columns, self.history.time_type)
 
     def _repr_html_(self) -> str:
         from html import escape

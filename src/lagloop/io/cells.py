@@ -1,11 +1,12 @@
 """Rows of text cells, and splitting delimited text into them."""
 
+import contextlib
 import csv
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,14 +15,24 @@ from lagloop.support.errors import InputError
 
 _DELIMITERS = "\t;|, "
 _SAMPLE = 300
-_COMMENT = re.compile(r"\n[^\S\n]*(?:#(?!N/A|DIV|VALUE|REF|NUM|NAME)|%|//)", re.IGNORECASE)
+_COMMENT = re.compile(r"\n[^\S\n]*(?:#(?!N/A|DIV|VALUE|REF|NUM|NULL|NAME)|%|//)", re.IGNORECASE)
 _NUMBER_IN_GROUPS = re.compile(r"[-+]?\d{1,3}( \d{3})*([.,]\d+)?")
+
+
+class Format(NamedTuple):
+    """What the caller has said of a file's text. None leaves a thing to be found."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    missing: str | None = None
+    day_first: bool | None = None
 
 
 class Cells:
     """Rows of text, kept end to end: a list per row would cost more than all the rest of reading.
 
     A blank row has width 0. `lines` are the rows' line numbers, and `decimal` is the mark that the format implies.
+    `comments` are those at the top, cut like the rows.
     """
 
     def __init__(self, rows: Iterable[list[str]], decimal: str | None) -> None:
@@ -35,9 +46,15 @@ class Cells:
         self._cells, self.widths = np.fromiter(cells, object, len(cells)), np.array(widths, dtype=np.int64)
         self._starts = 1 + np.cumsum(self.widths) - self.widths
         self.lines, self.decimal = np.arange(1, len(widths) + 1), decimal
+        self.delimiter = ""
+        self.comments: list[list[str]] = []
 
     def mark_gaps(self, marker: str) -> None:
         self._cells[[cell.strip() == marker for cell in self._cells]] = "NaN"
+
+    def narrow(self, index: int, row: list[str]) -> None:
+        self._cells[self._starts[index] :][: len(row)] = row
+        self.widths[index] = len(row)
 
     def row(self, index: int) -> list[str]:
         return list(self._cells[self._starts[index] :][: self.widths[index]])
@@ -47,13 +64,16 @@ class Cells:
         return self._cells[np.where(at < self.widths[rows], self._starts[rows] + at, 0)]
 
 
-def split_text(text: str, delimiter: str | None, decimal: str | None) -> Cells:
+def split_text(text: str, form: Format) -> Cells:
     """`text` has \\n at its line ends."""
     lines, numbers = _without_comments(text.replace("\x1a", ""))
     sample = list(itertools.islice(filter(str.strip, lines), _SAMPLE))
-    delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter or "", delimiter) or _delimiter(sample, decimal)
-    if len(delimiter) != 1:
-        raise InputError(f'The delimiter must be one character, "tab" or "space", not {delimiter!r}.')
+    named = {"tab": "\t", "\\t": "\t", "space": " "}
+    delimiter = named.get(form.delimiter or "", form.delimiter) or _delimiter(sample, form.decimal)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise InputError(
+            f'The delimiter must be one character other than a quote, "tab" or "space", not {delimiter!r}.'
+        )
     reader = _reader(lines, delimiter)
     try:
         cells = Cells(reader, "." if delimiter == "," else None)
@@ -62,7 +82,10 @@ def split_text(text: str, delimiter: str | None, decimal: str | None) -> Cells:
     if len(cells.lines) < len(lines):  # some quoted cells span lines
         reader = _reader(lines, delimiter)
         numbers = numbers[[reader.line_num - 1 for _ in reader]]
-    cells.lines = numbers
+    top = text.split("\n", _SAMPLE)[: min(numbers[0] - 1 if len(numbers) else 0, _SAMPLE)]
+    with contextlib.suppress(csv.Error):
+        cells.comments = [row for row in _reader([line.lstrip("#%/ \t") for line in top], delimiter) if row]
+    cells.lines, cells.delimiter = numbers, delimiter
     return cells
 
 

@@ -1,10 +1,12 @@
 """Putting a typed frame's columns right: dates that were written as numbers, row numbers, and time zones."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lagloop.series.frames import find_column, with_time_index
 from lagloop.support.errors import InputError
 
 _DATE_PARTS = {
@@ -15,18 +17,54 @@ _DATE_PARTS = {
     "minute": (0, 59),
     "second": (0, 59),
 }
+_RATE_NAMES = r"fs|sampl(e|ing)[ _]?(rate|frequency)( ?[(\[]Hz[)\]])?"
+_STEP_NAMES = r"dt|ts|delta[ _]?[xt]|(x|time)[ _]?increment|sampl(e|ing)[ _]?(interval|period)( ?[(\[]s[)\]])?"
 
 
 def with_dates_assembled(frame: Any) -> Any:
     """Columns of years, months, days and so on become one column of dates."""
     if any(dtype.kind == "M" for dtype in frame.dtypes):
         return frame
-    names = {str(name).casefold(): name for name, dtype in frame.dtypes.items() if dtype.kind == "i"}
+    names = {str(name).casefold().lstrip("#"): name for name, dtype in frame.dtypes.items() if dtype.kind == "i"}
     parts = {part: names[part] for part in _DATE_PARTS if part in names}
     if not {"year", "month"} <= parts.keys() and not (parts := _leading_date_parts(frame)):
         return frame
+    return _assembled(frame, parts)
+
+
+def with_time_parts(frame: Any, names: list[Any]) -> Any:
+    """The named columns are the year, month, day and so on; or a date, and then the hour and so on."""
+    columns = [find_column(frame, name) for name in names]
+    if frame[columns[0]].dtype.kind != "M":
+        if len(columns) > len(_DATE_PARTS) or any(frame[name].dtype.kind not in "iuf" for name in columns):
+            raise InputError(
+                "Several columns of time must hold numbers: the year, month, day and so on, in that order."
+            )
+        return _assembled(frame, dict(zip(_DATE_PARTS, columns)))
+    offsets = (
+        frame[name] if frame[name].dtype.kind == "m" else pd.to_timedelta(frame[name], unit)
+        for name, unit in zip(columns[1:], "hms")
+    )
+    return frame.drop(columns=columns).assign(date=sum(offsets, frame[columns[0]]))
+
+
+def _assembled(frame: Any, parts: dict[str, Any]) -> Any:
     dates = pd.to_datetime({"day": 1} | {part: frame[name] for part, name in parts.items()}, errors="coerce")
     return frame.drop(columns=list(parts.values())).assign(date=dates)
+
+
+def with_stated_times(frame: Any, settings: dict[str, str]) -> Any:
+    """An instrument may give the time between its rows, or their rate, in place of a column of times."""
+    for name, text in settings.items():
+        stated = re.fullmatch(r"(\d*[.,]?\d+(?:e[-+]?\d+)?) ?(s|ms|Hz|kHz)?", text, re.IGNORECASE)
+        is_rate, is_step = (re.fullmatch(pattern, name, re.IGNORECASE) for pattern in (_RATE_NAMES, _STEP_NAMES))
+        if stated and (is_rate or is_step) and with_time_index(frame, None) is frame:
+            size = float(stated[1].replace(",", ".")) * {"ms": 1e-3, "khz": 1e3}.get((stated[2] or "").lower(), 1.0)
+            if size > 0:
+                return pd.concat(
+                    [pd.Series(np.arange(len(frame)) * (1 / size if is_rate else size), name="seconds"), frame], axis=1
+                )
+    return frame
 
 
 def _leading_date_parts(frame: Any) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from pandas.tseries.api import guess_datetime_format
 from lagloop.series.calendars import calendar_of
 from lagloop.support.errors import InputError
 
-_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH = "|".join(month[:3] for month in MONTHS)
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}\b|\d{{4}}-\d\d-\d\dT|\d{{8}}T\d|(\d{{4}}[-/M]\d\d?|\d\d?/\d{{4}})$"
     rf"|\d{{4}}[- ]?(Q[1-4]|W\d\d)$|Q[1-4][- /]\d{{4}}$"
@@ -21,6 +22,8 @@ _DATE = re.compile(
 )
 _CLOCK = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?")
 _OFFSET = re.compile(r"\d:\d\d.*(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$")
+_INTERVAL = re.compile(r"\s+(?:[-\u2013]|to)\s+|(?<=:\d\d)[-\u2013/](?=\d\d?:\d\d$|\d{4}-)|(?<=\dZ)/|(?<=-\d\d-\d\d)/")
+_ZONE_NAME = r"(?<=\d|M) +\(?(?!UTC|GMT|[AP]M)[A-Z]{1,3}S?T(?:/[A-Z]{3,4})?\)?$"
 _SHORT_FORMATS = ("%b-%y", "%b %y", "%m/%Y", "%YM%m", "%Y/%m", "%Y-%b", "%Y %b", "%d-%b-%y", "%d %b %y", "%b-%Y")
 
 
@@ -32,12 +35,32 @@ def is_clock(cell: str) -> bool:
     return re.fullmatch(rf"{_CLOCK.pattern}( ?[AP]M)?", cell.strip(), re.IGNORECASE) is not None
 
 
+def is_compact_date(cell: str) -> bool:
+    """Such as 20240131, perhaps with the hour and minute."""
+    return (
+        re.fullmatch(r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])?([0-5]\d)?", cell.strip())
+        is not None
+    )
+
+
+def start_of(cells: Any) -> Any:
+    """Of times that are written as "start - end". An offset such as -05:00 is no end, since it never changes much."""
+    halves = [_INTERVAL.split(cell.strip()) for cell in cells[:3]]
+    if not all(len(half) == 2 and all(map(is_date, half)) for half in halves) or len(
+        {half[1] for half in halves}
+    ) < len(halves):
+        return cells
+    return np.array([_INTERVAL.split(cell.strip())[0] for cell in cells], dtype=object)
+
+
 def _readings(texts: Any, day_first: bool | None) -> list[Any]:
     """The column under each order of day and month that is allowed, with NaT where a cell does not fit."""
     sample, utc = texts.iloc[0], _OFFSET.search(texts.iloc[0]) is not None
     if re.fullmatch(r"\d{4}[- ]?Q[1-4]|Q[1-4][- /]\d{4}", sample, re.IGNORECASE):
         year, quarter = (texts.str.upper().str.extract(part)[0].astype(float) for part in (r"(\d{4})", r"Q([1-4])"))
         return [pd.to_datetime({"year": year, "month": 3 * quarter - 2, "day": 1}, errors="coerce")]
+    if len(sample) in (10, 12) and is_compact_date(sample):
+        return [pd.to_datetime(texts, format="%Y%m%d%H%M"[: len(sample) - 2], errors="coerce")]
     if re.fullmatch(r"\d{4}-?W\d\d", sample):
         return [pd.to_datetime(texts.str.replace("-", "") + "-1", format="%GW%V-%u", errors="coerce")]
     if _CLOCK.fullmatch(sample):
@@ -95,8 +118,26 @@ def _gap_share(times: Any) -> float:
     return np.inf
 
 
-def parse_dates(cells: list[str], lines: Any, name: str, day_first: bool | None) -> Any:
+def _tidied(cells: Any) -> Any:
+    """Without what parsers misread: they reverse the sign in UTC+01:00, and EST may be one of several zones."""
     texts = pd.Series([cell.strip().lstrip("'") for cell in cells], dtype=object)
+    if re.search(_ZONE_NAME, texts.iloc[0]):
+        return texts.str.replace(_ZONE_NAME, "", regex=True)
+    if re.search(r"(UTC|GMT) ?[-+]\d", texts.iloc[0]):
+        return texts.str.replace(
+            r" ?\(?(?:UTC|GMT) ?([-+])(\d\d?):?(\d\d)?\)?",
+            lambda found: f"{found[1]}{found[2]:0>2}:{found[3] or '00'}",
+            regex=True,
+        )
+    return texts
+
+
+def parse_dates(cells: Any, lines: Any, name: str, day_first: bool | None) -> Any:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?", cells[0]):
+        with contextlib.suppress(ValueError):
+            if not (times := pd.to_datetime(cells, format="ISO8601", cache=False)).hasnans:
+                return pd.Series(times)
+    texts = _tidied(cells)
     with warnings.catch_warnings(action="ignore"):  # pandas warns when it has to look at each cell
         try:
             readings = _readings(texts, day_first)
@@ -107,10 +148,11 @@ def parse_dates(cells: list[str], lines: Any, name: str, day_first: bool | None)
     whole = [times for times in readings if not times.isna().any()]
     if not whole:
         at = int(min(readings, key=lambda times: times.isna().sum()).isna().argmax())
-        raise InputError(
-            f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, "
-            f"where a date like {texts.iloc[0]!r} was expected."
-        )
+        found = f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}"
+        if re.search(r"(?<!\d)(0\d\d\d|1[0-5]\d\d|16[0-7]\d)[-/.]", cells[at]):
+            raise InputError(f"{found}, and dates before 1678 need pandas 3; upgrade it, or number the times.")
+        good = texts[~min(readings, key=lambda times: times.isna().sum()).isna().to_numpy()]
+        raise InputError(f"{found}, where a date like {next(iter(good), '2024-01-31 09:30')!r} was expected.")
     if len(whole) == 1 or whole[0].equals(whole[1]):
         return whole[0]
     # Read the wrong way round, evenly spaced dates are full of holes.
@@ -124,10 +166,10 @@ def parse_dates(cells: list[str], lines: Any, name: str, day_first: bool | None)
     return whole[int(np.argmin(shares))]
 
 
-def local_offsets(cells: list[str]) -> set[str]:
+def local_offsets(cells: Any) -> set[str]:
     """The different UTC offsets that the cells are written with."""
     return {
         found[1]
-        for cell in {cell.strip()[-12:] for cell in cells}
-        if (found := re.search(r":\d\d(?:\.\d+)? ?([-+]\d\d:?\d\d)$", cell))
+        for cell in {cell.strip()[-16:] for cell in cells}
+        if (found := re.search(r":\d\d(?:\.\d+)? ?(?:UTC|GMT)?([-+]\d\d:?\d\d)$", cell))
     }

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagloop.io.flags import Marked, split_mark, without_rejected
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 
-_MISSING_WORDS = "na n/a n.a. #n/a #na nan -nan null none nil missing \\n <na> nat"
-_MISSING_SIGNS = "- -- --- ---- * *** \u2013 \u2014 . .. ... ?"
+_MISSING_WORDS = "#div/0! #value! #num! #ref! #null! na n/a n.a. #n/a #na nan -nan null none nil missing \\n <na> nat"
+_MISSING_SIGNS = "- -- --- ---- * ** *** **** ***** : \u2013 \u2014 . .. ... ?"
 _MISSING = frozenset(["", *_MISSING_WORDS.split(), *_MISSING_SIGNS.split()])
 _CURRENCY = "$\u20ac\u00a3\u00a5%"
 _TIDY = str.maketrans(
@@ -45,7 +46,9 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(_tidy(cell)) for pattern in _PATTERNS.values())
 
 
-def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, usual: str | None) -> Floats:
+def parse_numbers(
+    cells: Any, lines: Any, name: str, decimal: str | None, usual: str | None, missing: str | None
+) -> Floats:
     """`decimal` is the mark that the user chose, and `usual` the one that settles a column which reads both ways."""
     if (decimal or usual) == ".":
         with contextlib.suppress(ValueError):
@@ -54,7 +57,8 @@ def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, 
                 return values
     # Measured values repeat a great deal, so each distinct text is read once.
     codes, distinct = pd.factorize(np.array(cells, dtype=object))
-    texts = {code: _tidy(cell) for code, cell in enumerate(distinct) if not is_missing(cell)}
+    marked = [Marked(cell, "") if is_missing(cell) or is_number(cell) else split_mark(cell) for cell in distinct]
+    texts = {code: _tidy(one.number) for code, one in enumerate(marked) if not is_missing(one.number)}
     misfits = {
         mark: [code for code, text in texts.items() if not _PATTERNS[mark].fullmatch(text)] for mark in decimal or ".,"
     }
@@ -65,17 +69,19 @@ def parse_numbers(cells: list[str], lines: Any, name: str, decimal: str | None, 
             f"Line {lines[at]} has {cells[at].strip()!r} in the column {name!r}, where a number was expected; "
             "if it marks a gap, name it with missing (--missing)."
         )
-    marked = next((text for text in texts.values() if "." in text or "," in text), None)
-    if len(fitting) == 2 and marked and usual is None:
+    dotted = next((text for text in texts.values() if "." in text or "," in text), None)
+    if len(fitting) == 2 and dotted and usual is None:
         raise InputError(
-            f"In the column {name!r}, {marked!r} could have a decimal mark or a thousands "
+            f"In the column {name!r}, {dotted!r} could have a decimal mark or a thousands "
             "separator; name the decimal mark with decimal (--decimal)."
         )
     mark = usual if usual in fitting else fitting[0]
     plain = str.maketrans(dict.fromkeys(" '_.,") | {mark: "."})
     values = np.full(len(distinct), np.nan)
     values[list(texts)] = np.array([text.translate(plain) for text in texts.values()], dtype=float)
-    return _finite(values[codes], lines, name)
+    marks = np.array([one.mark for one in marked])
+    values = without_rejected(values[codes], marks[codes], name, missing) if any(marks) else values[codes]
+    return _finite(values, lines, name)
 
 
 def _finite(values: Floats, lines: Any, name: str) -> Floats:

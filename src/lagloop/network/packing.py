@@ -181,9 +181,14 @@ def packed_together(networks: Sequence[Network]) -> Pack:
     return pack(networks, SINGLE if len(networks) == 1 else BUNDLE)
 
 
+def _own_codes(network: Network) -> list[tuple[int, int]]:
+    """Those of the user's activations, which change if a global that they read has."""
+    return [kernel_codes(one) for one in network.activation if not isinstance(one, str)]
+
+
 def packed_copies(network: Network) -> Pack:
-    return derived(network, "bundle", lambda: pack([network], BUNDLE))
+    return derived(network, ("bundle", *_own_codes(network)), lambda: pack([network], BUNDLE))
 
 
 def packed_alone(network: Network) -> Pack:
-    return derived(network, "pack", lambda: pack([network], SINGLE))
+    return derived(network, ("pack", *_own_codes(network)), lambda: pack([network], SINGLE))

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from lagloop.learning.rules import Training
-from lagloop.plot.style import color, prepared
+from lagloop.plot.style import color, label_text, prepared
 
 
 def learning(training: Training, *, ax: Axes | None = None) -> Axes:
@@ -27,7 +27,7 @@ def quartiles(x: ArrayLike, samples: ArrayLike, *, label: str | None = None, ax:
     low, middle, high = np.nanquantile(np.asarray(samples, dtype=float), [0.25, 0.5, 0.75], axis=1)
     shade = color(len(ax.collections))
     ax.fill_between(x, low, high, color=shade, alpha=0.2, linewidth=0)
-    ax.plot(x, middle, "o-" if len(middle) < 15 else "-", color=shade, markersize=4, label=label)
+    ax.plot(x, middle, "o-" if len(middle) < 15 else "-", color=shade, markersize=4, label=label and label_text(label))
     if label:
         ax.legend(frameon=False)
     return ax

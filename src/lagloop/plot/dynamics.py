@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lagloop.dynamics import spectra
 from lagloop.dynamics.exponents import Lyapunov
 from lagloop.network.network import Network
-from lagloop.plot.style import FAINT, INK, color, prepared
+from lagloop.plot.style import FAINT, INK, color, label_text, prepared
 from lagloop.support.checks import real_array, whole_number
 from lagloop.theory.branching import Branch
 
@@ -93,7 +93,7 @@ def spectrum(values: ArrayLike, *, per: int = 1, labels: Sequence[str] = (), ax:
         )
     ax.set(xlim=(0, per / 2), ylim=(max(1e-12 * peak, np.quantile(found.power, 0.01)), peak * (300 if labels else 5)))
     if labels:
-        ax.legend(labels, frameon=False, ncols=len(labels), loc="upper right")
+        ax.legend(list(map(label_text, labels)), frameon=False, ncols=len(labels), loc="upper right")
     return ax
 
 

@@ -1,10 +1,12 @@
 """The regular times at which a series is sampled: finding them, and continuing them."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from lagloop.series import slots
 from lagloop.support.checks import Floats, Integers
 from lagloop.support.errors import InputError
 
@@ -34,6 +36,7 @@ _UNITS = {
     "minute": (60, 2),
     "second": (1, 2),
 }
+UNITS = ("number", "period", "nanosecond", "day", "business day", "month", "slot")
 _MOST_MONTHS = 36
 _LONGEST_SYMBOL = 3  # letters, as in ms or min, which take no plural
 
@@ -45,7 +48,8 @@ class Calendar:
     The unit is "number" (of what the `detail` names, if anything); "period" (of a pandas frequency, the `detail`);
     "nanosecond" of absolute time; or, on the wall clock, "day", "business day" or "month". `clock` is then the time of
     day in nanoseconds, and for months `detail` is the day (31 for the last), "first business day" or "last
-    business day".
+    business day". A series that leaves out some times of each week counts each "slot" that it has: `detail` lists them
+    from Monday 00:00, in units of `clock`.
     """
 
     unit: str = "number"
@@ -58,11 +62,25 @@ class Calendar:
     @property
     def seconds(self) -> float | None:
         """The mean length of a step, or None if the times have no known unit."""
+        if self.unit == "slot":
+            return 7 * DAY / len(self.slots)
         if self.unit == "period":
             length = _PERIODS.get(self.detail.split("-")[0].lstrip("0123456789"))
         else:
             length = _LENGTHS.get(self.detail if self.unit == "number" else self.unit)
         return None if length is None else length * self.step
+
+    @property
+    def slots(self) -> Integers:
+        """In nanoseconds from the start of the week."""
+        return self.clock * np.array(self.detail.split(","), dtype=np.int64)
+
+    @property
+    def steps_per_day(self) -> float | None:
+        """None if that is not known, or differs from one day to another."""
+        if self.unit == "slot":
+            return slots.per_day(self.slots)
+        return None if self.seconds is None else DAY / self.seconds
 
     def times(self, start: int, stop: int) -> Any:
         """An array of numbers, or a pandas index of dates."""
@@ -78,7 +96,12 @@ class Calendar:
                 raise InputError("The forecast would run past the year 2262, the last that such fine times can hold.")
             instants = pd.DatetimeIndex(counts.astype("datetime64[ns]"))
             return instants if self.zone is None else instants.tz_localize("UTC").tz_convert(self.zone)
-        local = pd.DatetimeIndex(self.days(counts).astype("datetime64[us]") + np.timedelta64(self.clock // 1_000, "us"))
+        if self.unit == "slot":
+            local = pd.DatetimeIndex(slots.times_of(self.slots, counts))
+        else:
+            local = pd.DatetimeIndex(
+                self.days(counts).astype("datetime64[us]") + np.timedelta64(self.clock // 1_000, "us")
+            )
         return local.tz_localize(self.zone, ambiguous=np.ones(len(local), bool), nonexistent="shift_forward")
 
     def days(self, counts: Any) -> Any:
@@ -112,6 +135,11 @@ class Calendar:
     def measure(self, steps: float) -> tuple[float, str]:
         """A number of steps as an amount of the unit that suits it."""
         amount, unit = steps * self.step, self.unit
+        if unit == "slot":
+            lengths = {"week": len(self.slots), "day": self.steps_per_day or np.inf}
+            if whole := next((name for name, length in lengths.items() if steps >= length), None):
+                return steps / lengths[whole], whole
+            return Calendar("nanosecond", step=max(int(np.diff(self.slots).min(initial=DAY * 1e9)), 1)).measure(steps)
         if unit == "period":
             return amount, _PERIOD_NAMES.get(self.detail.split("-")[0], "period")
         if unit == "number":
@@ -140,21 +168,45 @@ def calendar_of(times: Any, name: str = "") -> tuple[Calendar, Integers]:
     if not isinstance(times, pd.DatetimeIndex):
         numbers = np.asarray(times, dtype=np.int64 if times.dtype.kind in "iu" else float)
         years = "year" in name.lower() or (numbers[0] >= 1_000 and numbers[-1] <= 2_200 and name != "")
-        return _regular(Calendar(detail="year" if years else ""), numbers, times)
+        return _regular(Calendar(detail="year" if years else _unit_in(name)), numbers, times)
     local = times.tz_localize(None)
     days = local.to_numpy().astype("datetime64[D]")
     clocks = (local.to_numpy() - days).astype("timedelta64[ns]").astype(np.int64)
     base = Calendar("day", clock=int(clocks[0]), zone=_zone_name(times))
-    if (clocks != clocks[0]).any():
+    is_daily = (clocks == clocks[0]).all()
+    if not is_daily and (weekly := _weekly(base, times)):
+        return weekly
+    if not is_daily:
         return _regular(replace(base, unit="nanosecond", clock=0), times.as_unit("ns").asi8, times)
     months = days.astype("datetime64[M]").astype(np.int64)
     for detail in ("31", str(local.day.max()), "first business day", "last business day"):
         if ((monthly := replace(base, unit="month", detail=detail)).days(months) == days).all():
             return _regular(monthly, months, times)
     gaps = np.diff(days).astype(np.int64)
-    if np.is_busday(days).all() and np.median(gaps) == 1 and (days[-1] - days[0]).astype(int) >= 7:
+    weekly = _weekly(base, times)
+    is_business = np.is_busday(days).all() and np.median(gaps) == 1 and (days[-1] - days[0]).astype(int) >= 7
+    if is_business and (weekly is None or len(weekly[0].slots) == 5):
         return _regular(replace(base, unit="business day"), np.busday_count("1970-01-01", days), times)
-    return _regular(base, days.astype(np.int64), times)
+    return weekly or _regular(base, days.astype(np.int64), times)
+
+
+def _weekly(base: Calendar, times: Any) -> tuple[Calendar, Integers] | None:
+    """If some times of the week never occur."""
+    if not 1_700 < times[0].year <= times[-1].year < 2_250 or (found := slots.used(_wall_clock(times))) is None:
+        return None
+    unit = int(np.gcd.reduce(np.append(found, slots.WEEK)))
+    calendar = replace(base, unit="slot", clock=unit, detail=",".join(map(str, found // unit)))
+    counts = slot_counts(calendar, times)
+    return (replace(calendar, origin=int(counts[0])), counts - counts[0]) if (np.diff(counts) > 0).all() else None
+
+
+def _wall_clock(times: Any) -> Integers:
+    return np.asarray(times.tz_localize(None).as_unit("ns").asi8)
+
+
+def slot_counts(calendar: Calendar, times: Any) -> Integers:
+    """How many of its slots precede each time, or -1 for a time that is none of them."""
+    return slots.counts_of(calendar.slots, _wall_clock(times))
 
 
 def positions_on(calendar: Calendar, times: Any) -> Integers:
@@ -172,6 +224,9 @@ def positions_on(calendar: Calendar, times: Any) -> Integers:
         raise InputError("The series and its inputs must both have a time zone, or both have none.")
     if times.isna().all():
         return np.full(len(times), -1)
+    if calendar.unit == "slot":
+        counts = slot_counts(calendar, times if times.tz is None else times.tz_convert(first.tz))
+        return np.maximum(counts - int(calendar.origin), -1)
     step = pd.Timedelta(seconds=calendar.seconds or DAY)
     count = int(np.clip(1.05 * (times.max() - first[0]) / step + 7, 1, LONGEST_SERIES))
     grid = as_instants(calendar.times(0, count))
@@ -182,6 +237,15 @@ def positions_on(calendar: Calendar, times: Any) -> Integers:
 def as_instants(times: Any) -> Any:
     """Dates as they are, and periods as their starts."""
     return times.to_timestamp() if hasattr(times, "to_timestamp") else times
+
+
+def _unit_in(name: str) -> str:
+    """A heading such as "seconds" or "Time (ms)" says what its numbers count."""
+    found = re.fullmatch(
+        r"(second)s|(?:t|time) ?[(\[_/] ?(s|sec|seconds|ms|us|\u00b5s|ns|min)[)\]]?", name.strip(), re.IGNORECASE
+    )
+    unit = (found[1] or found[2]).lower() if found else ""
+    return "second" if unit.startswith("s") else unit
 
 
 def _zone_name(times: Any) -> str | None:

@@ -8,6 +8,7 @@ from lagloop.support.checks import Floats
 
 _SURE = re.compile(r"(-9{2,}|9{4,})(\.9+)?|-9{2,}[08]|-8{3,}|-3276[78]|-?(2147483648|9\.9\d*e\+[23]\d|1e\+[23]\d)")
 _DOUBTFUL = re.compile(r"9{2,3}(\.9+)?|32767|65535")  # also percentages, prices and the ends of scales
+_LEAP = 2.5  # times the mean step
 _FEWEST_LEVELS = 10  # among fewer, only a very distant code can be told from one more level
 
 
@@ -20,9 +21,26 @@ def without_codes(values: Floats) -> Floats:
 
 
 def doubtful_code(values: Floats) -> float | None:
-    """A largest value that may as well be a code as a measurement."""
+    """A value that may as well be a code as a measurement."""
     largest = float(np.fmax.reduce(values, initial=-np.inf))
-    return largest if _stands_apart(largest, values, _DOUBTFUL) else None
+    if _stands_apart(largest, values, _DOUBTFUL):
+        return largest
+    return -1.0 if _is_lone_negative(values[np.isfinite(values)]) else None
+
+
+def _is_lone_negative(values: Floats) -> bool:
+    """Whether -1 is the only negative value, and is reached by leaps rather than by the series' own steps."""
+    is_code = values == -1
+    if (
+        not is_code.any()
+        or values[values < 0].max() > -1
+        or values.min() < -1
+        or len(np.unique(values)) < _FEWEST_LEVELS
+    ):
+        return False
+    steps, crosses = np.abs(np.diff(values)), is_code[1:] != is_code[:-1]
+    usual = steps[~is_code[1:] & ~is_code[:-1]]
+    return bool(len(usual) and np.median(steps[crosses]) > _LEAP * usual.mean())
 
 
 def _is_spelled(value: float, *patterns: re.Pattern[str]) -> bool:

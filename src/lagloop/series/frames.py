@@ -7,7 +7,7 @@ import numpy as np
 from lagloop.support.errors import InputError
 
 _DATE_NAMES = ("time", "date", "ds", "year")
-_TIME_NAMES = (*_DATE_NAMES, "t", "month", "day", "hour", "seconds", "step", "index", "sample", "timestamp")
+_TIME_NAMES = (*_DATE_NAMES, "t", "month", "day", "hour", "seconds", "step", "index", "sample", "timestamp", "datetime")
 
 
 def as_pandas(frame: Any) -> Any:
@@ -18,11 +18,12 @@ def as_pandas(frame: Any) -> Any:
     if isinstance(frame, pd.DataFrame):
         return frame
     try:
-        table = narwhals.from_native(frame, eager_only=True, allow_series=True)
+        table = narwhals.from_native(frame, allow_series=True)
     except TypeError:
         raise InputError(
             f"Expected a list, an array, or a pandas or polars series, not {type(frame).__name__}."
         ) from None
+    table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
     columns = {}
     for column in [table] if isinstance(table, narwhals.Series) else table.iter_columns():
         zone = getattr(column.dtype, "time_zone", None)
@@ -31,12 +32,32 @@ def as_pandas(frame: Any) -> Any:
     return pd.DataFrame(columns)
 
 
-def frame_like(library: str, columns: dict[str, Any]) -> Any:
-    """A frame of the same library as the input."""
+def time_type_of(given: Any) -> str:
+    """The name of the type of its dates, if that is not what the library makes of a pandas index anyway."""
+    if library_of(given) == "polars":
+        return "date" if any(str(kind) == "Date" for kind in _polars_types(given)) else ""
+    kinds = (
+        (*getattr(given, "dtypes", ()), given.index.dtype)
+        if hasattr(given, "columns") and hasattr(given, "index")
+        else (getattr(getattr(given, "index", None), "dtype", None),)
+    )
+    return next((str(kind) for kind in kinds if getattr(kind, "kind", "") == "M" and "pyarrow" in str(kind)), "")
+
+
+def _polars_types(given: Any) -> list[Any]:
+    return list(given.collect_schema().values()) if hasattr(given, "collect_schema") else []
+
+
+def library_of(given: Any) -> str:
+    return type(given).__module__.partition(".")[0]
+
+
+def frame_like(library: str, columns: dict[str, Any], time_type: str = "") -> Any:
+    """A frame of the same library as the input, whose column "time" has that type."""
     import pandas as pd
 
     if library != "polars":
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns).astype({"time": time_type} if time_type else {})
     import polars
 
     def converted(name: str, column: Any) -> Any:
@@ -54,12 +75,17 @@ def frame_like(library: str, columns: dict[str, Any]) -> Any:
             else values.astype(object).where(values.notna(), None).tolist(),
         )
 
-    return polars.DataFrame([converted(name, column) for name, column in columns.items()])
+    frame = polars.DataFrame([converted(name, column) for name, column in columns.items()])
+    return frame.cast({"time": polars.Date}) if time_type else frame
 
 
 def is_called(column: Any, name: Any) -> bool:
     """In any letter case. A column without a heading also goes by its number."""
     return str(column).casefold() in (str(name).casefold(), f"column {name}")
+
+
+def is_time_name(name: Any) -> bool:
+    return str(name).casefold() in _TIME_NAMES
 
 
 def find_column(frame: Any, name: Any) -> Any:
@@ -73,13 +99,21 @@ def _listed(names: Any) -> str:
     return ", ".join(repr(str(name)) for name in list(names)[:12]) + (", ..." if len(names) > 12 else "")
 
 
+def as_dates(index: Any) -> Any:
+    """A DatetimeIndex, if it holds dates of any other type."""
+    import pandas as pd
+
+    is_dated = index.dtype.kind == "M" or pd.api.types.infer_dtype(index) in ("date", "datetime")
+    return pd.DatetimeIndex(index) if is_dated and not isinstance(index, pd.DatetimeIndex) else index
+
+
 def with_dates_as_index(frame: Any) -> Any:
     """The frame indexed by its column of dates, if it has one. Numbers are never taken for times."""
     import pandas as pd
 
-    if pd.api.types.infer_dtype(frame.index) in ("date", "datetime"):
-        return frame.set_axis(pd.DatetimeIndex(frame.index))
-    kinds = [pd.api.types.infer_dtype(column) for _, column in frame.items()]
+    if (index := as_dates(frame.index)) is not frame.index:
+        return frame.set_axis(index)
+    kinds = ["date" if column.dtype.kind == "M" else pd.api.types.infer_dtype(column) for _, column in frame.items()]
     found = [name for name, kind in zip(frame.columns, kinds) if kind.startswith(("date", "period", "timedelta"))]
     if len(found) > 1:
         raise InputError(f"Several columns hold times ({_listed(found)}); choose one with time (--time).")
@@ -102,7 +136,7 @@ def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -
     others, found = [name for name in frame.columns if name not in taken], []
     if len(frame.columns) > 1:
         numeric = [name for name in others if frame[name].dtype.kind in "iuf"]
-        named = [name for name in numeric if str(name).casefold() in _TIME_NAMES]
+        named = [name for name in numeric if is_time_name(name)]
         found = (
             [name for name in named if frame[name].is_unique]
             or named[:1]

@@ -1,13 +1,14 @@
 """Turning whatever the user has into a `Series`."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from lagloop.series.calendars import LONGEST_SERIES, Calendar, calendar_of
+from lagloop.series.calendars import LONGEST_SERIES, Calendar, calendar_of, slot_counts
 from lagloop.series.codes import without_codes
-from lagloop.series.frames import as_pandas, choose_columns
+from lagloop.series.frames import as_dates, as_pandas, choose_columns, library_of, time_type_of
 from lagloop.series.inputs import are_names, inputs_on
 from lagloop.series.series import Series, known_part
 from lagloop.support.checks import Floats, Integers, real_array
@@ -37,22 +38,45 @@ def as_recordings(given: Any, column: Any = None, time: str | None = None, input
 
 
 def is_frame(given: Any) -> bool:
-    return hasattr(given, "columns")
+    return hasattr(given, "collect_schema") or hasattr(given, "columns")
 
 
 def as_series(given: Any, column: Any = None, time: str | None = None, inputs: Any = None) -> Series:
     """If the inputs end with the series, its last rows without a value are the future, and are left to them."""
     if is_frame(given) and are_names(inputs):
         values, table = choose_columns(as_pandas(given), column, time, inputs)
-        return from_table(values, table.reset_index(drop=True).rename(columns=str) if inputs else None, _library(given))
-    if isinstance(inputs, str):
+        series = from_table(
+            values, table.reset_index(drop=True).rename(columns=str) if inputs else None, library_of(given)
+        )
+    elif isinstance(inputs, str):
         raise InputError(f"The input {inputs!r} is a column's name, but the series is no frame; give its values.")
-    return _with_inputs(*_values_of(given, column, time), inputs)
+    else:
+        series = _with_inputs(*_values_of(given, column, time), inputs)
+    is_dated = series.calendar.unit not in ("number", "period") and not isinstance(given, Series)
+    return series._replace(time_type=time_type_of(given)) if is_dated else series
 
 
 def from_table(values: Any, inputs: Any, library: str = "pandas") -> Series:
     """From a pandas frame of nothing but channels, indexed by its times."""
     return _with_inputs(*_from_pandas(values, library), inputs)
+
+
+def on_slots_of(series: Series, calendar: Calendar) -> Series:
+    """A dated series, moved to a calendar that leaves some times of the week out."""
+    times = series.calendar.times(0, max(len(series.values), len(series.inputs.values)))
+    counts = slot_counts(calendar, times)
+    if (outside := (counts[: len(series.values)] < 0) & np.isfinite(series.table).any(axis=1)).any():
+        raise InputError(f"The model's series has no values at such times as {times[outside.argmax()]}.")
+    first = int(counts[counts >= 0].min())
+
+    def moved(table: Floats) -> Floats:
+        own = counts[: len(table)]
+        found = np.full((own.max(initial=first - 1) - first + 1, *table.shape[1:]), np.nan)
+        found[own[own >= 0] - first] = table[own >= 0]
+        return found
+
+    inputs = series.inputs._replace(values=moved(series.inputs.values))
+    return series._replace(values=moved(series.values), calendar=replace(calendar, origin=first), inputs=inputs)
 
 
 def _with_inputs(series: Series, rows: Integers | None, inputs: Any) -> Series:
@@ -64,17 +88,13 @@ def _with_inputs(series: Series, rows: Integers | None, inputs: Any) -> Series:
     return series._replace(values=series.values[:stop], inputs=found)
 
 
-def _library(given: Any) -> str:
-    return type(given).__module__.partition(".")[0]
-
-
 def _values_of(given: Any, column: Any, time: str | None) -> tuple[Series, Integers | None]:
     """With the position of each given row, unless they are simply in order."""
     if isinstance(given, Series):
         return given, None
-    if isinstance(given, list | tuple | range | np.ndarray) or not hasattr(given, "shape"):
+    if isinstance(given, list | tuple | range | np.ndarray) or not (is_frame(given) or hasattr(given, "shape")):
         return Series(_checked(given)), None
-    library = _library(given)
+    library = library_of(given)
     if library == "xarray":
         given, library = given.to_pandas(), "pandas"
     pandas = sys.modules.get("pandas")
@@ -149,8 +169,7 @@ def _on_calendar(values: Floats, times: Any) -> tuple[Floats, Calendar, Integers
     """The values at regular steps, their calendar, and the position that each row went to."""
     import pandas as pd
 
-    if pd.api.types.infer_dtype(times) in ("date", "datetime"):
-        times = pd.DatetimeIndex(times)
+    times = as_dates(times)
     if times.dtype.kind not in "iufMm" and not isinstance(times, pd.PeriodIndex):
         raise InputError(f"The times must be dates or numbers, not {times[0]!r}; convert them with pandas.to_datetime.")
     if times.hasnans:
@@ -160,8 +179,8 @@ def _on_calendar(values: Floats, times: Any) -> tuple[Floats, Calendar, Integers
         groups = ordered.groupby(level=0)
         if (differ := groups.nunique().max(axis=1) > 1).any():
             raise InputError(
-                f"The time {differ.idxmax()} is repeated with different values; average them with resample "
-                "(--resample), or name the time zone (--timezone) if the clocks changed."
+                f"The time {differ.idxmax()} is repeated with different values; name the time zone (--timezone) "
+                "if the clocks changed, or average them (--resample) if they are readings of one quantity."
             )
         ordered = groups.first()
     calendar, positions = calendar_of(ordered.index, str(times.name or ""))

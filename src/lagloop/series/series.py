@@ -16,7 +16,7 @@ class Series(NamedTuple):
     """Values at the positions of a calendar, with NaN for gaps: (time, channels) if there are several.
 
     `channels` are their names, if they have any. `inputs` may go on beyond the values. `library` is the kind of frame
-    to give back.
+    to give back, and `time_type` that of its dates.
     """
 
     values: Floats
@@ -25,6 +25,7 @@ class Series(NamedTuple):
     library: str = "pandas"
     channels: tuple[str, ...] = ()
     inputs: Inputs = Inputs()
+    time_type: str = ""
 
     @property
     def table(self) -> Floats:

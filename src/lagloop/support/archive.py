@@ -14,11 +14,12 @@ from lagloop.support.files import replacing
 
 FORMAT_VERSION = 2
 _DOCUMENT = "lagloop.json"
-_LARGEST = 2**31  # bytes, unpacked
+_MOST_EXPANSION = 50  # our own files are not compressed, but someone may have zipped one again
 
 
 def write_archive(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> None:
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    packed = io.BytesIO()  # a zip file goes back over what it has written, which a stream cannot
+    with zipfile.ZipFile(packed, "w") as archive:
 
         def set_aside(value: Any) -> Any:
             if isinstance(value, np.generic):
@@ -32,22 +33,24 @@ def write_archive(path: str | os.PathLike[str], kind: str, content: dict[str, An
             {"format_version": FORMAT_VERSION, "kind": kind, "content": content}, default=set_aside, indent=1
         )
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), document)
+    with replacing(path) as file:
+        file.write(packed.getbuffer())
 
 
 def read_archive(path: str | os.PathLike[str], builders: Mapping[str, Callable[[dict[str, Any], int], Any]]) -> Any:
     """What the builder for the file's kind makes of its content and format version."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.filelist) > _LARGEST:
-                raise ValueError("it unpacks to over 2 GB")
+            if sum(member.file_size for member in archive.filelist) > _MOST_EXPANSION * os.path.getsize(path):
+                raise ValueError("it unpacks to far more than its size")
+            unread = set(archive.namelist())
 
             def take_back(entry: dict[str, Any]) -> Any:
+                if entry.keys() != {"array"}:
+                    return entry
+                unread.remove(entry["array"])  # each is named once, so a small file stays small
                 # Reading the whole member first verifies its checksum.
-                return (
-                    np.load(io.BytesIO(archive.read(entry["array"])), allow_pickle=False)
-                    if entry.keys() == {"array"}
-                    else entry
-                )
+                return np.load(io.BytesIO(archive.read(entry["array"])), allow_pickle=False)
 
             text = archive.read(_DOCUMENT)
             if (version := json.loads(text)["format_version"]) <= FORMAT_VERSION:

@@ -19,7 +19,16 @@ _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, within any container's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, _quota())
+
+
+@functools.cache
+def _quota() -> int:
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 def checkpoint() -> None:
@@ -49,6 +58,12 @@ def using_threads(threads: int | None) -> Iterator[None]:
         _threads.reset(token)
 
 
+def _start_worker(stop: threading.Event) -> None:
+    _stop.set(stop)
+    if serial_blas.callers:
+        _blas().select(internal_api="mkl").limit(limits=1)  # MKL's limit is that of each thread
+
+
 def map_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> list[Result]:
     """Return `job` of each item, in order. Calls made from inside a job stay on its thread."""
     items = list(items)
@@ -59,7 +74,7 @@ def map_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: i
         with using_threads(threads):
             return [job(item) for item in items]
     stop = threading.Event()
-    pool = ThreadPoolExecutor(threads, initializer=_stop.set, initargs=(stop,))
+    pool = ThreadPoolExecutor(threads, initializer=_start_worker, initargs=(stop,))
     try:
         futures = [pool.submit(job, item) for item in items]
         # Waiting in short spells lets Ctrl-C through on every platform, and in notebooks.
@@ -84,21 +99,25 @@ def _blas() -> Any:
 class _SerialBlas:
     """Holds BLAS to one thread inside a `with`, so that results do not depend on the number of cores.
 
-    The setting is process-wide, so the first caller in sets it and the last one out restores it. threadpoolctl obeys
-    only the thread that last set it, for as long as that thread lives, so each change gets a thread of its own.
+    OpenBLAS's setting is process-wide, so the first caller in sets it and the last one out restores it. threadpoolctl
+    obeys only the thread that last set it, for as long as that thread lives, so each change gets a thread of its own.
+    MKL's setting belongs to a thread, so each caller also sets its own.
     """
 
     def __init__(self) -> None:
         self.lock, self.callers = threading.Lock(), 0
         self.limit: Any = None
+        self.own = threading.local()
 
     def __enter__(self) -> None:
         with self.lock:
             if not self.callers:
                 self.limit = _on_new_thread(functools.partial(_blas().limit, limits=1, user_api="blas"))
             self.callers += 1
+        vars(self.own).setdefault("limits", []).append(_blas().select(internal_api="mkl").limit(limits=1))
 
     def __exit__(self, *_: object) -> None:
+        self.own.limits.pop().restore_original_limits()
         with self.lock:
             self.callers -= 1
             if not self.callers:

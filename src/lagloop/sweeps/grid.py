@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import os
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -83,11 +84,13 @@ def sweep(
         else:
             from lagloop.sweeps.store import writing
 
-            results = stack.enter_context(writing(Path(store), settings | _identity(measure, batch, axes, coordinates)))
+            results = stack.enter_context(
+                writing(_folder(store), settings | _identity(measure, batch, axes, coordinates))
+            )
         missing = results.statuses() == PENDING
         if missing.any():
             workers, pace = Workers(executor), _Pace(unit)
-            tasks = ((cells, _arguments(axes, cells)) for cells in pace.runs(missing, workers.count))
+            tasks = ((cells, _arguments(axes, cells)) for cells in pace.runs(missing, workers))
             with progress_bar("Sweeping", int(missing.sum()), progress) as advance:
                 for cells, measured in workers.completed(functools.partial(measure_cells, measure, batch), tasks):
                     results.write(cells, measured)
@@ -106,8 +109,25 @@ def load_sweep(store: str | os.PathLike[str]) -> "xarray.Dataset":
     """What a store holds so far, without its measure. Cells still to do have the status "pending"."""
     from lagloop.sweeps.store import open_store
 
-    results = open_store(Path(store), read_only=True)
-    return results.dataset(results.settings["grid"])
+    results = open_store(_folder(store), read_only=True)
+    return results.dataset({name: _labels_read(labels) for name, labels in results.settings["grid"].items()})
+
+
+def _folder(store: str | os.PathLike[str]) -> Path:
+    if re.match(r"[a-z][a-z\d+]+:/", str(store)):
+        raise InputError(f"A store must be a local folder, not a URL such as {store}.")
+    return Path(store)
+
+
+def _labels_written(labels: np.ndarray) -> list[Any]:
+    """JSON has no infinity or NaN, so each is written as a table that names it."""
+    return [
+        {"number": str(one)} if isinstance(one, float) and not math.isfinite(one) else one for one in labels.tolist()
+    ]
+
+
+def _labels_read(labels: list[Any]) -> list[Any]:
+    return [float(one["number"]) if isinstance(one, dict) else one for one in labels]
 
 
 def _axes(grid: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -121,7 +141,9 @@ def _axes(grid: Mapping[str, Any]) -> dict[str, np.ndarray]:
     if (count := math.prod(map(len, grid.values()))) > MOST_CELLS:
         raise InputError(f"The grid has {count:,} cells; the limit is {MOST_CELLS:,}.")
     lists = {
-        name: values.tolist() if isinstance(values, np.ndarray) and values.ndim == 1 else values
+        name: values.tolist()
+        if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind not in "mM"
+        else values
         for name, values in grid.items()
     }
     return {name: np.fromiter(values, dtype=object, count=len(values)) for name, values in lists.items()}
@@ -160,7 +182,7 @@ def _identity(
     """What a store needs in order to be read alone, and to recognise its own sweep."""
     grid = [(name, axes[name] if labels.dtype.kind == "U" else labels) for name, labels in coordinates.items()]
     return {
-        "grid": {name: labels.tolist() for name, labels in coordinates.items()},
+        "grid": {name: _labels_written(labels) for name, labels in coordinates.items()},
         "fingerprints": {"grid": fingerprint(grid), "measure": fingerprint([measure, batch])},
     }
 
@@ -179,13 +201,15 @@ class _Pace:
     def observe(self, cells: int, seconds: float) -> None:
         self.size = min(8 * cells, cells * _TASK_SECONDS / (seconds + 1e-9), _LARGEST_TASK)
 
-    def runs(self, missing: np.ndarray, workers: int) -> Iterator[slice]:
+    def runs(self, missing: np.ndarray, workers: Workers) -> Iterator[slice]:
         left = int(missing.sum())
         for start, stop in np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).tolist():
             start -= start % self.unit
             while start < stop:
                 # Tasks shrink towards the end, so that the workers finish together.
-                size = max(int(min(self.size, max(left / (2 * workers), self.size / 8)) // self.unit), 1) * self.unit
+                size = (
+                    max(int(min(self.size, max(left / (2 * workers.count), self.size / 8)) // self.unit), 1) * self.unit
+                )
                 end = min(start + size, stop + -stop % self.unit, len(missing))
                 yield slice(start, end)
                 left, start = left - (end - start), end

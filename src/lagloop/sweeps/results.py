@@ -69,8 +69,15 @@ class Results:
             self.arrays["status"] = self.new_array("status", "status", "", np.zeros(1, np.uint8))
         self.arrays["status"][cells] = np.array([FAILED if message else OK for message in measured.messages], np.uint8)
 
-    def _write_column(self, name: str, cells: slice, column: Column) -> None:
+    def _key_of(self, name: str) -> str:
+        """Some file systems ignore case, so R and r cannot simply be folders of those names."""
         key = "result." + quote(name, safe="")
+        while key not in self.arrays and key.lower() in map(str.lower, self.arrays):
+            key += "!"
+        return key
+
+    def _write_column(self, name: str, cells: slice, column: Column) -> None:
+        key = self._key_of(name)
         known = self.arrays[key].attrs["kind"] if key in self.arrays else None
         if not column.kind:
             if known is None:

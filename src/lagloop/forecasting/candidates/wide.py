@@ -57,9 +57,7 @@ class Wide(Shaped):
     def neighbours(self) -> tuple[Candidate, ...]:
         steps = (step for step in (1, -1) if 0 <= self.easing + step < len(_PENALTIES))
         return tuple(
-            replace(
-                self, easing=self.easing + step, head_start=-_EASING_COST * (self.easing + step - _USUAL_EASING)
-            )
+            replace(self, easing=self.easing + step, head_start=-_EASING_COST * (self.easing + step - _USUAL_EASING))
             for step in steps
         )
 
@@ -89,7 +87,9 @@ def propose(plan: Plan) -> Iterator[Candidate]:
     if plan.scout and isinstance(scout := plan.scout[0], Wide):
         for index, (layout, steepness) in enumerate(_LAYOUTS):
             size, gentleness = (1.0, 1.0) if plan.data.channels == 1 else (_JOINT_UNITS, _JOINT_STEEPNESS)
-            shape = found.shape(layout, min(size * np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT / layout.widths[0]))
+            shape = found.shape(
+                layout, min(size * np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT / layout.widths[0])
+            )
             rows, seed = int(_MOST_ROWS * request.effort), (request.seed, 2, index)
             yield replace(scout, shape=shape, steepness=gentleness * steepness, rows=rows, seed=seed)
 

@@ -103,11 +103,16 @@ def _response(selection: Selection, column: Mask, steps: int) -> Floats:
 
 
 def _timing(response: Floats) -> tuple[int, int]:
-    """The steps before the strongest channel's response begins, and those that show all of it."""
-    strongest = response[:, np.abs(response).max(axis=0).argmax()]
+    """The steps before any clear response begins, and those that show all of them."""
+    sizes = np.abs(response).max(axis=0)
+    delays, lengths = zip(*map(_timing_of_one, response.T[sizes >= _BEGUN * sizes.max()]))
+    return min(delays), max(lengths)
+
+
+def _timing_of_one(response: Floats) -> tuple[int, int]:
     # A mass that is pushed shows it at once only in its acceleration.
-    changes = [np.abs(np.diff(strongest, order, prepend=np.zeros(order))) for order in (1, 2)]
-    is_moving = np.abs(strongest - strongest[-len(strongest) // 4 :].mean()) > _SETTLED * np.abs(strongest).max()
+    changes = [np.abs(np.diff(response, order, prepend=np.zeros(order))) for order in (1, 2)]
+    is_moving = np.abs(response - response[-len(response) // 4 :].mean()) > _SETTLED * np.abs(response).max()
     settled = int(np.flatnonzero(is_moving).max(initial=0))
     return min(int(np.argmax(one >= _BEGUN * one.max())) for one in changes), max(
         round(1.5 * settled), _RESPONSE_STEPS[0]

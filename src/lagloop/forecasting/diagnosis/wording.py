@@ -78,7 +78,10 @@ def of_channels(found: Diagnosis, regimes: Sequence[str], copies: Sequence[tuple
     assert found.influence is not None
     shares = found.influence * (1 - np.eye(len(names)))
     pairs = sorted(zip(*np.nonzero(shares)), key=lambda pair: -shares[pair])
-    links = [f"{names[source]} helps to predict {names[target]} ({_share(shares[target, source])})" for target, source in pairs]
+    links = [
+        f"{names[source]} helps to predict {names[target]} ({_share(shares[target, source])})"
+        for target, source in pairs
+    ]
     sentences.append(
         f"By its past, {in_prose(links, _MOST_NAMED)}; that is no proof of cause."
         if links

@@ -56,7 +56,7 @@ def periods_of(given: Any, calendar: Calendar, length: int) -> Periods:
 def _calendar_seasons(calendar: Calendar) -> tuple[float, ...]:
     if calendar.seconds is None:
         return ()
-    seasons = (_tidied(length / calendar.seconds) for length in (DAY, 7 * DAY, YEAR))
+    seasons = map(_tidied, (calendar.steps_per_day or 0.0, 7 * DAY / calendar.seconds, YEAR / calendar.seconds))
     return tuple(season for season in seasons if season >= _SHORTEST)
 
 
@@ -83,5 +83,6 @@ def _in_steps(period: Any, calendar: Calendar) -> float:
             raise InputError(
                 f'A period must be "auto", "tide", a number of steps or a length such as "7D", not {period!r}.'
             ) from None
-        period = _tidied(seconds / _step_seconds(calendar, period))
+        is_day = seconds == DAY and calendar.steps_per_day
+        period = _tidied(is_day or seconds / _step_seconds(calendar, period))
     return number(period, "A period, in steps,", _SHORTEST)

@@ -57,7 +57,7 @@ def _summaries(column: Floats, delay: int = 0) -> Floats:
     return summaries_of([delay], np.ones(_RECENT_LAGS), memories, round(3 * memories[-1])).of(column[:, None])
 
 
-def _source(summaries: Floats, seed: int) -> Source:
+def _source(summaries: Floats, seed: int, own: Source | None = None) -> Source:
     """Each unit looks mostly at one or two of the columns, as a rule of few variables needs.
 
     Only a channel's own past, with a `seed` of 0, gives the units biases; a source must not gain by merely moving them.
@@ -66,7 +66,11 @@ def _source(summaries: Floats, seed: int) -> Source:
     units = min(_UNITS, len(summaries) // _ROWS_PER_UNIT)
     weights = random.standard_normal((columns, units)) ** 3 / (1 + np.arange(columns))[:, None] ** 0.5
     weights *= _STEEPNESS * random.uniform(0.0, 2.0, units) / np.linalg.norm(weights, axis=0)
-    return Source(summaries, summaries @ weights + (seed == 0) * random.uniform(-1.0, 1.0, units))
+    # An input may only change how the channel's `own` past carries on, which few units would find by chance.
+    products = summaries[:, :0] if own is None else summaries[:, :2] * own.linear[:, :1]
+    return Source(
+        np.hstack([summaries, products]), summaries @ weights + (seed == 0) * random.uniform(-1.0, 1.0, units)
+    )
 
 
 def _errors(sources: Sequence[Source], targets: Floats) -> Floats:
@@ -136,7 +140,7 @@ def useful_inputs(
     for lead in sorted({1, max(min(_FAR_LEAD, len(channel) // _VALUES_PER_LEAD), 1)}):
         rows = _rows(channel, lead, _ROWS_FOR_INPUTS)
         targets, sources = channel.standard(channel.values[rows]), [_past_of(channel, rows, lead, 0)]
-        offered = {at: _source(one[rows], 1 + at) for at, one in enumerate(summaries)}
+        offered = {at: _source(one[rows], 1 + at, sources[0]) for at, one in enumerate(summaries)}
         sources += [offered.pop(at) for at in (*known, *found)]
         errors = _errors(sources, targets)
         while offered:

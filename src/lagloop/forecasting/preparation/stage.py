@@ -73,7 +73,9 @@ def prepare_linked(data: Data, effect: Floats | float, limits: Limits | None, sc
     if screened:
         remainder, main = data.values - effect, data.main_recording
         own = fit_screen(data.values[main], data.periods, IDENTITY)
-        rest = replace(fit_screen(remainder[main], data.periods, IDENTITY) if np.ptp(effect) else own, usual_jump=np.inf)
+        rest = replace(
+            fit_screen(remainder[main], data.periods, IDENTITY) if np.ptp(effect) else own, usual_jump=np.inf
+        )
         least_miss = _least_miss(rest, data)
         for at, recording in enumerate(data.recordings):
             wild = rest.events_in(remainder[recording]).outliers

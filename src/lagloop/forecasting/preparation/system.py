@@ -73,7 +73,11 @@ def prepare_system(
     if is_asked and not any(use for use, cause in zip(used, causes.causes) if cause.kind != CLOCK):
         used = [False] * len(used)  # then the series is fitted as if it had no inputs
     summaries = [one for one, use in zip(summaries, used) if use]
-    tame = [prepare_linked(one, _rough_effect(one, summaries), None, screened).data for one in rough] if len(rough) > 1 else rough
+    tame = (
+        [prepare_linked(one, _rough_effect(one, summaries), None, screened).data for one in rough]
+        if len(rough) > 1
+        else rough
+    )
     influence = relevance.influence_among(tame, summaries) if len(rough) > 1 else None
     groups, copies = _groups(tame, influence)
 

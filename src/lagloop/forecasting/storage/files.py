@@ -44,7 +44,11 @@ def _check_agreement(model: Any) -> None:
     channels, inputs = model.series.table.shape[1], int(model.causes.used.sum())
     agreements = [len(model.parts) == channels, model.causes.figures.shape == (5, len(model.causes.used))]
     for channel, part in enumerate(model.parts):
-        ensemble = part.ensemble
+        ensemble, events = part.ensemble, part.events
+        agreements += [len(events.outliers) == len(events.peaks), len(events.shifts) == len(events.jumps)]
+        agreements += [np.append(events.outliers, events.shifts).max(initial=0) < len(model.series.values)]
+        agreements += [np.isfinite(model.series.table[:, channel]).any(), ensemble.weights.sum() > 0]
+        agreements += [part.screen.pilot.window.is_plain, part.limits.low <= part.limits.high]
         agreements += [
             ensemble.channel == channel,
             len(ensemble.members) == len(ensemble.shares) == len(ensemble.weights),
@@ -54,5 +58,6 @@ def _check_agreement(model: Any) -> None:
             agreements += [channel in member.channels, max(member.channels) < channels, window.inputs in (0, read)]
             agreements += [len(member.channels) == window.channels == len(member.noise.shares) == np.size(member.scale)]
             agreements += [member.effect is None or member.effect.window[1:] == (1, read, 1)]
+    model.series.calendar.times(0, 2)
     if not all(agreements):
         raise ValueError("its parts do not fit together")

@@ -6,6 +6,8 @@ The names here are the format's own. To rename an attribute, write ``saved_name=
 import math
 from types import SimpleNamespace
 
+import numpy as np
+
 from lagloop.dynamics.kalman import Noise
 from lagloop.forecasting.candidates.ensemble import Ensemble, Late
 from lagloop.forecasting.candidates.member import Member
@@ -39,7 +41,7 @@ from lagloop.forecasting.uncertainty.horizons import Crossings, Survival
 from lagloop.forecasting.uncertainty.scatter import Scatter
 from lagloop.forecasting.uncertainty.surprises import Watch
 from lagloop.network.network import Network, saved_form
-from lagloop.series.calendars import Calendar
+from lagloop.series.calendars import UNITS, Calendar
 from lagloop.series.holidays import Holidays
 from lagloop.series.inputs import Inputs
 from lagloop.series.series import Series
@@ -47,7 +49,8 @@ from lagloop.series.series import Series
 NETWORK = Kind(saved_form, lambda saved: Network(**saved))
 WEIGHTS = array(1, least=0.0)
 BY_ORIGIN_AND_LEAD = array(2, gaps=True)
-SETTINGS = checked(lambda value: isinstance(value, dict))
+_SETTINGS = {"lags", "hidden", "effort", "rng", "holidays", "periods", "bounds", "unit", "outliers"}
+SETTINGS = checked(lambda value: isinstance(value, dict) and value.keys() <= _SETTINGS)
 _POSITIONS, _SIZES = array(1, kind="i", least=0, empty=True), array(1, empty=True)
 
 _TRANSFORM = table(Transform, power=SHARE, offset=SIZE, stand_in=SIZE)
@@ -65,7 +68,15 @@ _MEMBER = table(
     effect=optional(NETWORK),
     summaries=optional(table(Summaries, sources=_POSITIONS, weights=array(2))),
 )
-_CALENDAR = table(Calendar, unit=TEXT, origin=REAL, step=POSITIVE, clock=COUNT, detail=TEXT, zone=optional(TEXT))
+_CALENDAR = table(
+    Calendar,
+    unit=checked(UNITS.__contains__),
+    origin=REAL,
+    step=POSITIVE,
+    clock=COUNT,
+    detail=TEXT,
+    zone=optional(TEXT),
+)
 PLAIN_SERIES = {"values": array(1, 2, gaps=True), "calendar": _CALENDAR, "name": TEXT, "library": TEXT}
 _INPUTS = table(
     Inputs, names=several(TEXT), values=array(2, gaps=True, empty=True), levels=several(several(TEXT)), named=FLAG
@@ -124,7 +135,7 @@ _CALIBRATION = table(
         Bands,
         scatter=_SCATTER,
         sizes=array(1, least=0.0),
-        scores=array(1),
+        scores=checked(lambda value: len(array(1).read(value)) > 1 and (np.diff(value) >= 0).all()),
         growth=SIZE,
         wanders=FLAG,
         centre=REAL,
@@ -152,7 +163,7 @@ _CALIBRATION = table(
         repeats=SHARE,
         lapse=SIZE,
         slack=POSITIVE,
-        thresholds=array(1, least=0.0),
+        thresholds=checked(lambda value: array(1, least=0.0).read(value).shape == (4,)),
     ),
 )
 # An ensemble lists its members by their places among the model's, since channels share them.
@@ -187,7 +198,7 @@ MODEL = table(
     members=several(_MEMBER),
     parts=several(_PART),
     causes=_CAUSES,
-    series=table(Series, **PLAIN_SERIES, channels=several(TEXT), inputs=_INPUTS),
+    series=table(Series, **PLAIN_SERIES, channels=several(TEXT), inputs=_INPUTS, time_type=TEXT),
     diagnosis=_DIAGNOSIS,
     usual_steps=COUNT,
     training_rows=COUNT,
