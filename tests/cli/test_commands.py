@@ -204,8 +204,7 @@ def test_last_rows_with_inputs_are_the_future(run, capsys):
 
 
 def test_several_columns_are_channels(run):
-    run(
-        "forecast pendulum.csv --column inner,outer --hidden 0 --steps 3 --output out.csv --plot out.png --report out.html"
-    )
+    outputs = "--output out.csv --plot out.png --report out.html"
+    run(f"forecast pendulum.csv --column inner,outer --hidden 0 --steps 3 {outputs}")
     assert pd.read_csv("out.csv").channel.tolist() == ["inner", "outer"] * 3
     assert "not proof of cause" in Path("out.html").read_text(encoding="utf-8")

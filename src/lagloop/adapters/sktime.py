@@ -16,9 +16,10 @@ except ImportError as error:
 
 
 class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
-    """`lagloop.fit` as an sktime forecaster, with intervals and quantiles. `X` are its inputs, and columns of `y` its channels.
+    """`lagloop.fit` as an sktime forecaster, with intervals and quantiles.
 
-    If the horizon skips steps, each input is held at its last value across them.
+    `X` are its inputs, and columns of `y` its channels. If the horizon skips steps, each input is held at its last
+    value across them.
 
     Parameters
     ----------

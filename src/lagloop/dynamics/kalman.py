@@ -63,7 +63,15 @@ class Filter:
         while self.now < stop:
             checkpoint()
             end = min(stop, self.now + 2_000)
-            arguments = (*self._network, *series, self.now, end, *self._state, self._results, self.trace)
+            arguments: tuple[Any, ...] = (
+                *self._network,
+                *series,
+                self.now,
+                end,
+                *self._state,
+                self._results,
+                self.trace,
+            )
             run_filter(*arguments)
             self.now = end
         return self

@@ -90,7 +90,7 @@ class Model(Record):
 
     @property
     def input_names(self) -> tuple[str, ...]:
-        """What driven networks read: the inputs, with a column for each level of a category, and any made from dates."""
+        """What driven networks read: the inputs, with a column per level of a category, and any made from dates."""
         return tuple(column for cause in self.causes.causes for column in cause.columns)
 
     @property

@@ -66,10 +66,10 @@ def wild_end_kept(series: Series, position: int) -> str:
 
 def input_out_of_range(series: Series, position: int, causes: Causes, column: int, value: float) -> str:
     name, (lowest, highest) = causes.causes[causes.owners[column]].name, causes.figures[2:4, column]
-    what = f"is {value:.4g}, far outside its fitted range of {lowest:.4g} to {highest:.4g}"
+    far_outside = f"is {value:.4g}, far outside its fitted range of {lowest:.4g} to {highest:.4g}"
+    what = far_outside if np.isfinite(value) else "has a value never seen before"
     return (
-        f"At {series.label(position)} the input {name!r} {what if np.isfinite(value) else 'has a value never seen before'}. "
-        "The band is widened and the trust horizon ends there."
+        f"At {series.label(position)} the input {name!r} {what}. The band is widened and the trust horizon ends there."
     )
 
 

@@ -138,7 +138,7 @@ class Outlook:
 
     @cached_property
     def _retest(self) -> tuple[Floats, float]:
-        """The sizes by lead of errors within the changed stretch, or across its start if it is short; and the largest."""
+        """Errors by lead within the changed stretch, or across its start if it is short; and the largest."""
         assert self.state.change is not None
         known, forward = self.known, self.bands.scatter.transform.forward
         first = min(max(self.state.change.position, self.ensemble.shortest_history), len(known) - 1)
@@ -184,7 +184,7 @@ def samples(outlooks: Sequence[Outlook], steps: int, count: int, random: np.rand
         followed = random.choice(len(members), count, p=weights / weights.sum())
         for index in np.unique(followed):
             rows = np.flatnonzero(followed == index)
-            paths[np.ix_(rows, range(unseen + steps), channels)] = members[index].samples(
+            paths[np.ix_(rows, np.arange(unseen + steps), np.array(channels))] = members[index].samples(
                 past, len(rows), unseen + steps, random
             )
     matched = [one.distribution(steps)[0].matched(paths[..., at], random) for at, one in enumerate(outlooks)]

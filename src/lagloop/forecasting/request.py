@@ -30,9 +30,8 @@ def series_like(own: Series, causes: Causes, given: Any, inputs: Any) -> Series:
             raise InputError(f"The model needs the columns {in_prose(list(map(repr, own.channels)))}.")
     series = as_series(given, column, None, inputs if is_frame(given) or not are_names(inputs) else inputs or None)
     if (count := len(series.names)) != len(own.names):
-        raise InputError(
-            f"The model was fitted to {len(own.names)} channel{'s' * (own.values.ndim > 1)}, but this series has {count}."
-        )
+        fitted = f"{len(own.names)} channel{'s' * (own.values.ndim > 1)}"
+        raise InputError(f"The model was fitted to {fitted}, but this series has {count}.")
     if causes.used[causes.owners >= len(causes.given)].any() and series.calendar.unit == "number":
         raise InputError("The model reads the calendar, so this series needs dates too.")
     return _in_step(series._replace(channels=series.channels or own.channels), own)

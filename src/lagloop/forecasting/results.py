@@ -139,7 +139,7 @@ class Backtest(Record):
         By method, the same shape: "lagloop", "linear" (the best linear windows) and "naive" (the last value); and
         "last season", if the series has a steady cycle of a whole number of steps.
     errors
-        By method, the RMS error at each step ahead. With several channels, it is over all, in their standard deviations.
+        By method, the RMS error at each step ahead. With channels, it is over all, in their standard deviations.
     coverage
         The share of the actual values that lay inside lagloop's band.
     """

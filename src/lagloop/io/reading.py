@@ -34,7 +34,7 @@ class Recording(NamedTuple):
 
     series: Series
     time_name: Any
-    count: int
+    merged: int
 
 
 def read_table(

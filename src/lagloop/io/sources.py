@@ -114,7 +114,7 @@ def _mat(content: io.BytesIO) -> Any:
     }
     lengths = Counter(map(len, tables.values()))
     length = max(lengths, key=lambda one: (one * lengths[one], one))
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, table in tables.items():
         if len(table) == length:
             columns |= {name: table} if table.ndim == 1 else {f"{name} {at + 1}": one for at, one in enumerate(table.T)}

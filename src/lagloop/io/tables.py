@@ -96,8 +96,13 @@ def find_layout(cells: Cells) -> Layout:
         raise InputError("The file has no column of numbers." if len(filled) else "The file is empty.")
     leading = cells.column(typed[0], filled[len(filled) // 4 :][:_VOTERS])
     role = "time" if kinds[typed[0]] == "date" else _role_of(leading)
-    top, bottom = ((index for index in order if _is_data(cells.row(index), kinds, typed, role)) for order in (filled, filled[::-1]))
-    first, last = next((index for index in top if not _is_setting(cells, index, kinds, typed)), None), next(bottom, None)
+    top, bottom = (
+        (index for index in order if _is_data(cells.row(index), kinds, typed, role)) for order in (filled, filled[::-1])
+    )
+    first, last = (
+        next((index for index in top if not _is_setting(cells, index, kinds, typed)), None),
+        next(bottom, None),
+    )
     if first is None or last is None:
         raise InputError("The file has no rows of data.")
     above = [cells.row(index) for index in filled[filled < first]]
@@ -108,7 +113,7 @@ def find_layout(cells: Cells) -> Layout:
     for index in body[cells.widths[body] > width]:
         cells.narrow(index, _with_notes_joined(cells.row(index), kinds, cells.lines[index]))
     pairs = ([cell.strip(" :=") for cell in row if cell.strip(" :=")] for row in (*cells.comments, *above))
-    settings = dict(tuple(pair[:2]) for pair in map(_as_pair, pairs) if len(pair) > 1)
+    settings = {pair[0]: pair[1] for pair in map(_as_pair, pairs) if len(pair) > 1}
     return Layout(_without_headers(cells, body, header), kinds, header, settings)
 
 

@@ -79,7 +79,7 @@ def forecast(
 
 
 def check(seen: Check, *, channel: int | str | None = None, ax: Axes | None = None) -> Axes:
-    """The values that `Model.check` was given, with its lone surprises and any change. Channels are as in `forecast`."""
+    """The values that `Model.check` saw, with its lone surprises and any change. Channels are as in `forecast`."""
     if seen.scores.ndim > 1 and channel is None and ax is None:
         return stacked(lambda at, ax: check(seen, channel=at, ax=ax), seen.scores.shape[1])
     shown = seen.series.channel(seen.series.place_of(channel or 0))

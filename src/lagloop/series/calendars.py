@@ -97,7 +97,7 @@ class Calendar:
             instants = pd.DatetimeIndex(counts.astype("datetime64[ns]"))
             return instants if self.zone is None else instants.tz_localize("UTC").tz_convert(self.zone)
         if self.unit == "slot":
-            local = pd.DatetimeIndex(slots.times_of(self.slots, counts))
+            local = pd.DatetimeIndex(slots.times_of(self.slots, counts.astype(np.int64)))
         else:
             local = pd.DatetimeIndex(
                 self.days(counts).astype("datetime64[us]") + np.timedelta64(self.clock // 1_000, "us")

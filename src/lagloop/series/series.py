@@ -78,7 +78,8 @@ class Series(NamedTuple):
         first, last = self.label(0), self.label(count - 1)
         name = f" of {in_prose(list(map(repr, self.names)))}" if self.name or self.channels else ""
         missing = f"{gaps:,} missing" if gaps else "no gaps"
-        return f"{self.values.size - gaps:,} values{name} from {first} to {last}, {self.calendar.describe(1)} apart, with {missing}."
+        step = self.calendar.describe(1)
+        return f"{self.values.size - gaps:,} values{name} from {first} to {last}, {step} apart, with {missing}."
 
 
 def known_part(values: Floats) -> slice:

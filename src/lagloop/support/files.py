@@ -47,7 +47,7 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete, with the old one's permissions. Streams are added to."""
+    """A file that replaces `path` once it is complete, with the old one's permissions. Streams are added to."""
     target = check_writable(path)
     if _is_stream(target):
         descriptor = standard_stream(target)

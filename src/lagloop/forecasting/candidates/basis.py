@@ -27,8 +27,8 @@ class Shape(NamedTuple):
     """The hidden units see `components` of the `lags`, whose shares fade over `memory` steps, and of any inputs.
 
     If there is a `mirror`, the rule is odd about that value: f(-x) = -f(x). A network that acts `on_changes` sees only
-    differences between values, and outputs the next difference. If its inputs are `straight`, only the skip path sees them, as when a
-    force acts on a mass with friction or on a stiff spring.
+    differences between values, and outputs the next difference. If its inputs are `straight`, only the skip path sees
+    them, as when a force acts on a mass with friction or on a stiff spring.
     """
 
     lags: tuple[int, ...]
@@ -47,7 +47,7 @@ class Shape(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """`matrix` takes the `window`'s columns to components. Outputs come in `units`, and are added to `carried` columns."""
+    """`matrix` takes the `window`'s columns to components. Outputs come in `units`, and add to `carried` columns."""
 
     window: Window
     matrix: Floats

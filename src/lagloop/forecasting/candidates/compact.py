@@ -146,12 +146,12 @@ def propose(plan: Plan) -> Iterator[Candidate]:
 def _recipe(found: Survey) -> Recipe:
     period = found.plan.data.scales.period
     rows = int(np.clip(_ROWS_PER_OSCILLATION * period, *_TRAINING_ROWS) * found.plan.request.effort)
-    rows = rows / found.plan.data.channels
+    rows //= found.plan.data.channels
     # The more finely a flow is sampled, the more of each innovation is noise rather than news.
     ratio = min(_USUAL_RATIO * (_USUAL_PERIOD / period) ** (4 if found.is_short else 2), _HIGHEST_RATIO)
     penalty = _SHORT_PENALTY if found.is_short else _CLEAN_PENALTY if found.is_clean else _NOISY_PENALTY
     # The likelihood finds the ratio only where there is real noise, and enough data.
-    return Recipe(int(rows), ratio, opening=not (found.is_short or found.is_clean), penalty=penalty)
+    return Recipe(rows, ratio, opening=not (found.is_short or found.is_clean), penalty=penalty)
 
 
 def _shapes(found: Survey) -> list[Shape]:

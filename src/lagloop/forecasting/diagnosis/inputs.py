@@ -62,7 +62,7 @@ def _simulated(selection: Selection, past: Past, origin: int, steps: int) -> Flo
 
 
 def _changed(past: Past, columns: Mask, start: int, stop: int, value: float, *, alone: bool = False) -> Past:
-    """Up to `stop`, with these inputs held at a value from `start` on. If it acts `alone`, the others stay as they are."""
+    """Up to `stop`, with these inputs held at a value from `start` on. If it acts `alone`, the others do not move."""
 
     def change() -> Past:
         table = past.drive.table[:stop].copy()

@@ -132,7 +132,8 @@ class Causes(NamedTuple):
         parts += [f"each of the {stop - end:,} steps ahead" if stop - end > 1 else "each step ahead"] * (stop > end)
         lacking = start + int(is_there[start:].argmin()) if not is_covered else end + int(is_there[end:].argmin())
         raise InputError(
-            f"Inputs are needed from {series.label(start)} to {series.label(stop - 1)}, a row for {' and '.join(parts)}, "
+            f"Inputs are needed from {series.label(start)} to {series.label(stop - 1)}, "
+            f"a row for {' and '.join(parts)}, "
             f"but there are {np.count_nonzero(is_there[start:]):,}, and none for {series.label(lacking)}."
         )
 

@@ -141,7 +141,7 @@ class Round(NamedTuple):
 
 
 class FreeRun(NamedTuple):
-    """Held-out RMS errors of simulations from the inputs, in standard deviations: of the blend, and of the best linear."""
+    """Held-out RMS errors of simulations, in standard deviations: of the blend, and of the best linear window."""
 
     error: float
     linear_error: float
