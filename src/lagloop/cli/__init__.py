@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     import cyclopts
 
-    from lagloop.cli import checking, forecasting, networks, studies
+    from lagloop.cli import analyzing, checking, forecasting, generating, learning, studies
 
     app = cyclopts.App(
         name="lagloop",
@@ -44,9 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands: list[Any] = [
         forecasting.forecast,
         checking.check,
-        networks.generate,
-        networks.analyze,
-        networks.learn,
+        generating.generate,
+        analyzing.analyze,
+        learning.learn,
         studies.sweep,
         studies.reproduce,
     ]

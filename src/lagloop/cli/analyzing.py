@@ -1,0 +1,93 @@
+"""`lagloop analyze`."""
+
+from pathlib import Path
+from typing import Any
+
+import lagloop as ll
+from lagloop.cli.console import begin, brief, show, show_json, show_table
+from lagloop.support.errors import InputError
+
+
+def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = False, plot: Path | None = None) -> None:
+    """Find a network's attractor and exponents, beside its onset and stationary states from theory.
+
+    Parameters
+    ----------
+    network
+        A TOML description, or a saved network.
+    count
+        How many Lyapunov exponents.
+    seed
+        The seed for the start.
+    json
+        Print one JSON object instead of text.
+    plot
+        Draw the network, return map, spectrum and exponents to this picture file.
+    """
+    begin([network], [], plot)
+    net = ll.read_network(network)
+    found = ll.attractor(net, rng=seed)
+    results: dict[str, Any] = {"network": repr(net)} | {
+        name: getattr(found, name) for name in ("regime", "dimension", "period", "frequencies", "amplitudes")
+    }
+    if found.window is not None:
+        exponents = ll.lyapunov(net, count=count, start=found.window)
+        # For regular motion the dimension is exact, and a barely negative exponent would make this estimate differ.
+        irregular = found.regime in ("chaotic", "unknown")
+        results |= {
+            "unit_dimensions": [unit.dimension for unit in found.units],
+            "exponents": exponents.exponents,
+            "kaplan_yorke": exponents.kaplan_yorke if irregular else None,
+        }
+    # The critical value of equal gains says nothing about a network whose gains differ.
+    vary, states = "all" if len(set(net.gains)) == 1 else "first", []
+    try:
+        onset = ll.theory.onset(net, vary=vary)
+        results |= {"critical_gain": onset.gain, "vary": vary, "onset_frequency": onset.frequency}
+        states = ll.theory.solve(net)
+    except InputError as error:
+        results["theory"] = str(error)
+    rows = [
+        {
+            "stable": state.stable,
+            "status": state.status,
+            "frequencies": state.frequencies,
+            "amplitudes": state.unit_amplitudes,
+        }
+        for state in states
+    ]
+    if json:
+        show_json(results | {"states": rows})
+    else:
+        _show_analysis(results, rows)
+    if plot:
+        if found.window is None:
+            raise InputError(f"{plot} was not drawn: the regime is {found.regime}, so there is no attractor to show.")
+        _draw_analysis(net, ll.generate(net, max(200 * net.lags, 20_000), start=found.window).series, exponents, plot)
+
+
+def _show_analysis(results: dict[str, Any], states: list[dict[str, Any]]) -> None:
+    lines = {name: brief(value) for name, value in results.items() if value is not None}
+    if lines.pop("vary", "all") == "first":
+        lines["critical_gain"] += " for the first layer, with the other gains as they are"
+    for name, text in lines.items():
+        show(f"{name.replace('_', ' '):<17}{text}")
+    if states:
+        show(f"\nStable states from theory, of {len(states)} found")
+        show_table(
+            ("status", "frequencies", "amplitudes"),
+            ([row["status"], row["frequencies"], row["amplitudes"].round(9)] for row in states if row["stable"]),
+            left=3,
+        )
+
+
+def _draw_analysis(network: Any, series: Any, exponents: Any, path: Path) -> None:
+    from lagloop.plot import style
+
+    series = series.reshape(len(series), -1)[:, 0]
+    figure, axes = style.panels(2, 2)
+    ll.plot.architecture(network, ax=axes[0])
+    ll.plot.return_map(series, ax=axes[1])
+    ll.plot.spectrum(series, ax=axes[2])
+    ll.plot.lyapunov_spectrum(exponents, ax=axes[3])
+    style.save(figure, path)
