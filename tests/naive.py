@@ -10,6 +10,9 @@ FUNCTIONS = {
     "sign": lambda x: np.where(x >= 0, 1.0, -1.0),
     "arctan": np.arctan,
     "linear": lambda x: x,
+    "relu": lambda x: np.where(x.real > 0, x, 0),
+    "leaky_relu": lambda x: np.where(x.real > 0, x, 0.01 * x),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
 }
 
 

@@ -1,4 +1,5 @@
 import mpmath
+import naive
 import numpy as np
 import pytest
 
@@ -43,6 +44,26 @@ def test_the_slope_of_sin_is_within_four_ulp():
     assert ulps(apply("sin", hard_points())[1], mpmath.cos, hard_points()) <= 4
 
 
+def test_sigmoid_keeps_its_lower_tail():
+    def exact(x):
+        return 1 / (1 + mpmath.exp(-x))
+
+    near, far = np.linspace(-10, 50, 3001), np.linspace(-700, -10, 300)
+    assert ulps(apply("sigmoid", near)[0], exact, near) <= 8
+    np.testing.assert_allclose(apply("sigmoid", far)[0], 1 / (1 + np.exp(-far)), rtol=1e-13)
+
+
+@pytest.mark.parametrize("name", ["relu", "leaky_relu", "sigmoid"])
+def test_networks_run_as_the_oracle_does_and_are_saved(name, tmp_path):
+    network = ll.random_network(7, hidden=[9, 5], gains=1.3, activation=name, rng=0).replace(biases=[0.2, -0.1, 0.3])
+    start = np.linspace(-1, 1, 7)
+    expected = naive.generate(network, 30, start)
+    np.testing.assert_allclose(ll.generate(network, 30, start=start).series, expected, rtol=1e-11)
+    np.testing.assert_allclose(ll.generate([network] * 16, 30, start=start).series[-1], expected, rtol=1e-11)
+    network.save(tmp_path / "network.lagloop")
+    assert ll.load(tmp_path / "network.lagloop") == network
+
+
 @pytest.mark.parametrize("name", BUILTINS)
 def test_slopes_and_traits_agree_with_the_values(name):
     points = np.array([-1.3, -0.4, 0.2, 0.9])
@@ -62,3 +83,5 @@ def test_special_values():
     assert apply("tanh", [np.inf, -np.inf, 0])[0].tolist() == [1, -1, 0]
     assert apply("sign", [0.0, -0.0, -5e-324, 3, -np.inf])[0].tolist() == [1, 1, -1, 1, -1]
     assert np.isnan(apply("sin", [np.inf])[0]).all()
+    assert apply("relu", [np.inf, -np.inf, 0])[0].tolist() == [np.inf, 0, 0]
+    np.testing.assert_allclose(apply("sigmoid", [np.inf, -np.inf, 0])[0], [1, 0, 0.5], rtol=0, atol=1e-300)

@@ -14,7 +14,8 @@ from lagloop.kernels.compiler import inline
 from lagloop.kernels.simd import Vector, fma, if_above, magnitude
 from lagloop.support.checks import Floats
 
-TANH, SIN, SIGN, ARCTAN, LINEAR = range(5)
+TANH, SIN, SIGN, ARCTAN, LINEAR, RELU, LEAKY_RELU, SIGMOID = range(8)
+LEAK = 0.01  # the slope of leaky ReLU below zero; PyTorch's default
 
 
 class Builtin(NamedTuple):
@@ -23,6 +24,7 @@ class Builtin(NamedTuple):
     odd: bool
     step: bool = False  # it sees only the sign of its field: it has no slope, and rounding would break its ties
     identity: bool = False
+    kinked: bool = False  # its slope jumps at zero, where the one from below is given
 
 
 BUILTINS = {
@@ -31,27 +33,45 @@ BUILTINS = {
     "sign": Builtin(SIGN, None, odd=True, step=True),
     "arctan": Builtin(ARCTAN, np.tan, odd=True),
     "linear": Builtin(LINEAR, np.positive, odd=True, identity=True),
+    "relu": Builtin(RELU, None, odd=False, kinked=True),
+    "leaky_relu": Builtin(LEAKY_RELU, lambda y: np.minimum(y, y / LEAK), odd=False, kinked=True),
+    "sigmoid": Builtin(SIGMOID, lambda y: np.log(y / (1 - y)), odd=False),
 }
 
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
+_TANH_LIMIT = 20.0  # beyond it tanh rounds to 1
+_SIGMOID_LIMIT = 350.0  # exp of twice this is still finite
 _PI_PARTS = (math.pi, 1.2246467991473532e-16, -2.9947698097183397e-33)
 _SINE_LIMIT = 1e9  # three parts of pi reduce smaller arguments exactly enough
 _SINE = tuple((-1) ** power / math.factorial(2 * power + 1) for power in range(1, 11))
 
 
 @inline
-def _tanh(x: Vector) -> Vector:
-    """Write |x| = k ln(2)/2 + r, take tanh(r) from its continued fraction, and join them with one division."""
-    size = magnitude(x)
-    size = if_above(size, 20.0, 20.0, size)
+def _reduce(size: Vector, limit: float) -> tuple[Vector, Vector, Vector]:
+    """Write min(size, limit) = k ln(2)/2 + r. Give 2^k, and the two parts of the continued fraction for tanh(r)."""
+    size = if_above(size, limit, limit, size)
     rounded = fma(size, 2 / math.log(2), _ROUNDER + 1023)
     rest = fma(rounded - (_ROUNDER + 1023), -math.log(2) / 2, size)
     square = rest * rest
     odd = fma(rest * square, fma(square, 21 / 10395, 1260 / 10395), rest)
     even = fma(square * square, fma(square, 1 / 10395, 210 / 10395), fma(square, 4725 / 10395, 1.0))
-    power = simd.from_exponent_bits(rounded)
+    return simd.from_exponent_bits(rounded), odd, even
+
+
+@inline
+def _tanh(x: Vector) -> Vector:
+    """The addition formula joins the parts with one division."""
+    power, odd, even = _reduce(magnitude(x), _TANH_LIMIT)
     less, more = power - 1.0, power + 1.0
     return simd.with_sign_of(fma(more, odd, less * even) / fma(more, even, less * odd), x)
+
+
+@inline
+def _sigmoid(x: Vector) -> Vector:
+    """exp|x| is `large / small`. Going through tanh would lose the lower tail to rounding."""
+    power, odd, even = _reduce(magnitude(x) * 0.5, _SIGMOID_LIMIT)
+    large, small = power * (even + odd), even - odd
+    return if_above(x, 0.0, large, small) / (large + small)
 
 
 @inline
@@ -95,6 +115,12 @@ def activate(code: int, field: Vector, live: int) -> Vector:
         return field
     if code == SIGN:
         return if_above(0.0, field, -1.0, if_above(field, -1.0, 1.0, field))
+    if code == RELU:
+        return if_above(0.0, field, 0.0, field)
+    if code == LEAKY_RELU:
+        return if_above(0.0, field, field * LEAK, field)
+    if code == SIGMOID:
+        return _sigmoid(field)
     return _lane_by_lane(code, field, live)
 
 
@@ -111,4 +137,10 @@ def slope(code: int, field: Vector, value: Vector, live: int) -> Vector:
         return value * 0.0
     if code == ARCTAN:
         return 1.0 / fma(field, field, 1.0)
+    if code == RELU:
+        return if_above(field, 0.0, 1.0, value * 0.0)
+    if code == LEAKY_RELU:
+        return if_above(field, 0.0, 1.0, fma(value, 0.0, LEAK))
+    if code == SIGMOID:
+        return fma(-value, value, value)
     return _lane_by_lane(code, field, live)

@@ -32,7 +32,8 @@ class Network:
     gains
         One number, or one per layer.
     activation
-        One, or one per layer, of "tanh", "sin", "sign" (with sign(0) = +1), "arctan", "linear" or an `Activation`.
+        One, or one per layer, of "tanh", "sin", "sign" (with sign(0) = +1), "arctan", "linear", "relu", "leaky_relu"
+        (with slope 0.01 below zero), "sigmoid" or an `Activation`.
     biases
         One entry per layer: a value per unit, a single value, or None.
     skip
