@@ -35,7 +35,7 @@ def test_networks_are_immutable_values():
         ({"weights": [1, np.nan]}, "NaN"),
         ({"weights": [1j]}, "real numbers"),
         ({"weights": [[[1, 2], [3]], [1, 1]]}, "rectangular"),
-        ({"activation": "relu"}, "expected one of tanh, sin"),
+        ({"activation": "gelu"}, "expected one of tanh, sin"),
         ({"activation": np.tanh}, "needs its derivative"),
         ({"activation": (np.sin, np.sin)}, "where the slope is"),
         ({"gains": [1, 2]}, "one per layer"),
