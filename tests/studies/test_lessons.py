@@ -34,8 +34,51 @@ def test_a_diverging_teacher(count):
         ([ll.random_network(12, hidden=3, activation="sign", rng=0)], {}, "no hidden layer"),
         ([BITS.replace(activation="tanh"), BITS], {}, "every teacher"),
         ([BITS] * 2, {"rng": [np.random.default_rng(0)]}, "Generator per teacher"),
+        ([BITS], {"student": BITS, "start_length": 1}, "not both"),
+        ([BITS] * 3, {"student": [BITS] * 2}, "one per teacher"),
+        ([BITS], {"student": "small"}, "Expected a Network"),
+        ([BITS], {"student": ll.random_network(12, hidden=3, rng=0)}, "as many layers"),
+        ([BITS], {"start_length": 0}, "start_length must be"),
+        ([BITS], {"start_overlap": -1.1}, "start_overlap must be"),
+        *[
+            ([teacher], {"start_overlap": 0}, "give a student")
+            for teacher in (
+                ll.random_network(4, hidden=2, rng=0),
+                ll.Network([1, 2], biases=0.1),
+                ll.Network([0, 0]),
+                ll.Network([2]),
+            )
+        ],
     ],
 )
 def test_refusals(teachers, options, message):
     with pytest.raises(ll.InputError, match=message):
         ll.teach(teachers, **options)
+
+
+@pytest.mark.parametrize("teacher", [ll.random_network(10, gains=-2, rng=0), BITS])
+@pytest.mark.parametrize(("length", "overlap"), [(1, -0.16), (2.5, 1), (None, 0)])
+def test_a_student_starts_where_it_is_asked_to(teacher, length, overlap):
+    (lesson,) = ll.teach([teacher], start_length=length, start_overlap=overlap)
+    assert lesson.training.overlaps[0] == pytest.approx(overlap, abs=1e-12)
+    assert lesson.training.lengths[0] == pytest.approx(length or 0.1)
+
+
+def test_the_length_can_be_set_at_any_depth():
+    teacher = ll.random_network(6, hidden=2, gains=2, rng=0).replace(biases=0.1)
+    (lesson,) = ll.teach([teacher], start_length=3, steps=20)
+    assert lesson.training.lengths[0] == pytest.approx(3)
+
+
+def test_each_teacher_gets_its_own_student_or_the_one_for_all():
+    teachers = [ll.random_network(10, gains=2, rng=seed) for seed in range(2)]
+    for students, expected in ((teachers, [1, 1]), (teachers[0], [1, ll.overlap(*teachers)])):
+        lessons = ll.teach(teachers, student=students, steps=20)
+        assert [lesson.training.overlaps[0] for lesson in lessons] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("teacher", [ll.Network([1.5, -1.2]), BITS])
+def test_a_student_may_have_a_longer_window(teacher):
+    padded = teacher.replace(weights=np.append(teacher.weights[0], np.zeros(400)))
+    (lesson,) = ll.teach([teacher], student=padded)
+    assert lesson.prediction_errors == pytest.approx(np.zeros(25 * teacher.lags), abs=1e-9)

@@ -11,6 +11,9 @@ def learn(
     network: Path,
     /,
     *,
+    student: Path | None = None,
+    start_length: float | None = None,
+    start_overlap: float | None = None,
     rule: str | None = None,
     steps: int | None = None,
     rate: float | None = None,
@@ -27,6 +30,12 @@ def learn(
     ----------
     network
         The teacher: a TOML description, or a saved network.
+    student
+        The network to start from, in either form; by default a small random one of the teacher's shape.
+    start_length
+        Start from a random student of this length Q.
+    start_overlap
+        Start from a random perceptron with this overlap R. Freking et al. use -0.16.
     rule
         gradient, perceptron or batch; by default the online rule that suits the teacher.
     steps
@@ -46,10 +55,20 @@ def learn(
     save
         Save the trained student.
     """
-    begin([network], [save], plot)
+    begin([network, student], [save], plot)
     teacher = ll.read_network(network)
     given: dict[str, Any] = {name: value for name, value in (("rate", rate), ("target", target)) if value is not None}
-    (lesson,) = ll.teach([teacher], rule=rule, steps=steps, noise=noise, rng=seed, **given)
+    (lesson,) = ll.teach(
+        [teacher],
+        student=None if student is None else ll.read_network(student),
+        start_length=start_length,
+        start_overlap=start_overlap,
+        rule=rule,
+        steps=steps,
+        noise=noise,
+        rng=seed,
+        **given,
+    )
     done, errors = lesson.training, lesson.prediction_errors
     curves: dict[str, Any] = {
         "examples": done.times,

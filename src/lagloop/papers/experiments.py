@@ -8,7 +8,7 @@ import lagloop as ll
 from lagloop.papers.figures import Drawn, claim, figure, spread, table_of
 from lagloop.papers.learning import GAIN, KINDS, LAGS, teacher
 from lagloop.plot.style import FAINT, color, panels, prepared
-from lagloop.studies.lessons import small_student
+from lagloop.studies.students import small_student
 
 _STUDENT_SEEDS = 10**6  # added to a teacher's seed, which would otherwise give its student the same weights
 

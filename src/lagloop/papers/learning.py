@@ -23,7 +23,7 @@ def _bit_overlap(lags: int, seed: int) -> dict[str, Any]:
     found = ll.cycle(rule, budget=2_000 * lags, rng=seed)
     if found.period is None:
         return {"overlap": None, "period": None, "perfect": None}
-    done = learn_cycle(rule, found, passes=1 + 500_000 // found.period)
+    done = learn_cycle(rule, ll.Network(np.zeros(lags), activation="sign"), found, passes=1 + 500_000 // found.period)
     return {
         "overlap": ll.overlap(rule, done.network),
         "period": found.period,

@@ -10,8 +10,8 @@ from lagloop.dynamics.generation import generate, run_orbits, start_windows
 from lagloop.learning.measures import prediction_error
 from lagloop.learning.rules import Training
 from lagloop.learning.training import train
-from lagloop.network.builders import random_network
 from lagloop.network.network import Network, as_networks, as_plain_network
+from lagloop.studies.students import Start, student_starts
 from lagloop.support.checks import Floats, Seed, generator, number, whole_number
 from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.records import Record
@@ -28,6 +28,9 @@ class Lesson(Record):
 def teach(
     teachers: Sequence[Network],
     *,
+    student: Network | Sequence[Network] | None = None,
+    start_length: float | None = None,
+    start_overlap: float | None = None,
     rule: str | None = None,
     steps: int | None = None,
     transient: int | None = None,
@@ -36,12 +39,18 @@ def teach(
     rng: Seed | Sequence[np.random.Generator] = 0,
     **options: Any,
 ) -> list[Lesson]:
-    """Let each teacher generate a series, train a small random student of its shape on it, and test its predictions.
+    """Let each teacher generate a series, train a student on it, and test its predictions.
 
     Parameters
     ----------
     teachers
         Networks of one shape.
+    student
+        The network to start from, or one per teacher, with as many layers as the teacher. By default each teacher
+        gets a small random student of its own shape, or for bit generators one with zero weights.
+    start_length, start_overlap
+        Instead of `student`: draw it at random with this length Q, or this overlap R with its teacher, or both. The
+        overlap can be set for perceptrons without a bias or skip path. Freking et al. start at R = -0.16.
     rule
         As for `train`; by default "gradient", or for bit generators "perceptron", on one period of the cycle. Bit
         generators must be perceptrons, and take none of the next four arguments.
@@ -61,12 +70,17 @@ def teach(
 
     Examples
     --------
+    >>> from lagloop import random_network
     >>> (lesson,) = teach([random_network(50, gains=2.5, activation="sin", rng=0)])
     >>> round(float(lesson.training.overlaps[-1]), 3)
     1.0
+    >>> (lesson,) = teach([random_network(50, gains=2.5, rng=0)], start_length=1, start_overlap=-0.16)
+    >>> round(float(lesson.training.overlaps[0]), 3), round(float(lesson.training.lengths[0]), 3)
+    (-0.16, 1.0)
     """
     teachers = [as_plain_network(one, "teach") for one in as_networks(teachers)]
     randoms = _generators(rng, len(teachers))
+    starts = student_starts(teachers, student, start_length, start_overlap)
     noise, observation_noise = number(noise, "noise"), number(observation_noise, "observation_noise")
     if any(map(generates_bits, teachers)):
         if not all(generates_bits(teacher) and not teacher.hidden for teacher in teachers):
@@ -76,16 +90,18 @@ def teach(
                 "A bit generator teaches its exact cycle, so it takes no steps, transient, noise or observation_noise."
             )
         return [
-            _bit_lesson(teacher, random, rule or "perceptron", options) for teacher, random in zip(teachers, randoms)
+            _bit_lesson(teacher, start, random, rule or "perceptron", options)
+            for teacher, start, random in zip(teachers, starts, randoms)
         ]
     lags, ahead = teachers[0].lags, 25 * teachers[0].lags
     steps = (40 if rule == "batch" else 1_000) * lags if steps is None else whole_number(steps, "steps", 1)
     transient = 200 * lags if transient is None else whole_number(transient, "transient")
-    series = _series(teachers, steps + 2 * lags + ahead, transient, noise, randoms)
-    seen = list(series[:, : lags + steps])
+    student_lags = (starts[0].student or teachers[0]).lags
+    series = _series(teachers, steps + 2 * student_lags + ahead, transient, noise, randoms)
+    seen = list(series[:, : student_lags + steps])
     if observation_noise:
         seen = [random.normal(row, observation_noise) for row, random in zip(seen, randoms)]
-    students = list(map(small_student, teachers, randoms))
+    students = list(map(Start.student_of, starts, teachers, randoms))
     if rule == "batch":  # the one rule that draws random numbers
         trainings = map_threads(
             lambda job: train(job[0], job[1], rule=rule, teacher=job[2], rng=job[3], **options),
@@ -123,34 +139,23 @@ def _series(
     return run.series
 
 
-def small_student(teacher: Network, rng: Seed) -> Network:
-    """A random network of the teacher's shape, small enough to start in the linear range of its units."""
-    student = random_network(
-        teacher.lags,
-        hidden=teacher.hidden,
-        gains=[0.1] + [1.0] * len(teacher.hidden),
-        activation=teacher.activation,
-        rng=rng,
-    )
-    return student.replace(
-        biases=None if teacher.biases is None else 0.0,
-        skip=None if teacher.skip is None else np.zeros(teacher.lags),
-    )
-
-
-def learn_cycle(teacher: Network, found: Cycle, *, rule: str = "perceptron", **options: Any) -> Training:
-    """Train a sign perceptron, from zero, on one period of the cycle that was found for the teacher."""
+def learn_cycle(
+    teacher: Network, student: Network, found: Cycle, *, rule: str = "perceptron", **options: Any
+) -> Training:
+    """Train a sign perceptron on one period of the cycle that was found for the teacher."""
     assert found.period is not None
-    bits = generate(teacher, teacher.lags + found.period, start=found.window).series
-    student = Network(np.zeros(teacher.lags), activation="sign", biases=None if teacher.biases is None else 0.0)
+    bits = generate(teacher, student.lags + found.period, start=found.window).series
     return train(student, bits, rule=rule, teacher=teacher, **options)
 
 
-def _bit_lesson(teacher: Network, random: np.random.Generator, rule: str, options: dict[str, Any]) -> Lesson:
+def _bit_lesson(
+    teacher: Network, start: Start, random: np.random.Generator, rule: str, options: dict[str, Any]
+) -> Lesson:
     budget, ahead = 20_000 * teacher.lags, 25 * teacher.lags
     found = cycle(teacher, budget=budget, rng=random)
     if found.period is None:
         raise InputError(f"The teacher's bits did not repeat within {budget:,} steps.")
-    done = learn_cycle(teacher, found, rule=rule, **options)
-    bits = generate(teacher, 2 * teacher.lags + ahead, start=found.window).series
+    student = start.student_of(teacher, random)
+    done = learn_cycle(teacher, student, found, rule=rule, **options)
+    bits = generate(teacher, 2 * student.lags + ahead, start=found.window).series
     return Lesson(done, prediction_error(done.network, bits, ahead))
