@@ -1,4 +1,4 @@
-"""Conclusions (a)-(e) of Ein-Dor and Kanter (1998), and where (a) fails."""
+"""Conclusions (a), (b) and (d) of Ein-Dor and Kanter (1998), for units with separate spectra."""
 
 from typing import Any
 
@@ -11,16 +11,20 @@ from lagloop.papers.generation import THREE_OSCILLATORS, TWO_LAYERS
 from lagloop.plot.style import color, panels, prepared
 
 
-def _dimension(first: int, second: int, ratio: float) -> dict[str, Any]:
-    description = {
+def separate_units(count: int) -> dict[str, Any]:
+    """A first layer of up to four units, each with a wavenumber of its own."""
+    return {
         "lags": 200,
-        "wavenumbers": [17, 43, 74, 89][:first],
-        "phases": [0.21, -0.13, 0.17, 0.09][:first],
-        "amplitudes": [1, 0.85, 0.75, 0.68][:first],
-        "layers": [np.outer(np.linspace(1, 0.6, second), np.ones(first)), np.ones(second)],
-        "ratio": ratio,
+        "wavenumbers": [17, 43, 74, 89][:count],
+        "phases": [0.21, -0.13, 0.17, 0.09][:count],
+        "amplitudes": [1, 0.85, 0.75, 0.68][:count],
     }
-    return {"dimension": ll.attractor(ll.build_network(description)).dimension}
+
+
+def _dimension(first: int, second: int, ratio: float) -> dict[str, Any]:
+    layers = [np.outer(np.linspace(1, 0.6, second), np.ones(first)), np.ones(second)]
+    network = ll.build_network(separate_units(first) | {"layers": layers, "ratio": ratio})
+    return {"dimension": ll.attractor(network).dimension}
 
 
 @figure("generation-dimension")
@@ -42,33 +46,6 @@ def dimension() -> Drawn:
         pd.concat(tables.values()),
         [claim(text, f"by M {by_first}, by P {by_second}, by gain {by_gain}", holds)],
     )
-
-
-@figure("generation-counterexamples")
-def counterexamples() -> Drawn:
-    """With random weights, the dimension can exceed the width M: 32:M:1 networks at 4 times the critical gain."""
-    grid = {"activation": ["tanh", "sin"], "hidden": [1, 2, 3], "seed": range(32)}
-    found = ll.sweep_networks({"lags": 32, "zero_sum": True, "ratio": 4}, grid, measure="dimension", budget=400_000)
-    picture, axes = panels(2, size=(4.4, 3.8))
-    claims = []
-    for activation, ax in zip(("tanh", "sin"), axes):
-        dimensions, widths = found["dimension"].sel(activation=activation).values, found["hidden"].values[:, None]
-        prepared(ax, "First-layer width M", "Dimension").plot(
-            widths + np.linspace(-0.25, 0.25, 32), dimensions, "o", color=color(0), markersize=3.5
-        )
-        ax.hlines(widths, widths - 0.35, widths + 0.35, color=color(1), label="The paper's bound")
-        ax.set(title=activation, xticks=widths.ravel())
-        within = (dimensions <= widths)[np.isfinite(dimensions)]
-        tested = claim(
-            f"(a) The dimension is at most M: random {activation} networks",
-            f"largest {np.nanmax(dimensions):.1f}",
-            within,
-        )
-        # One counterexample is enough to break a bound.
-        claims.append(tested._replace(holds="for some") if tested.holds == "yes" and not within.all() else tested)
-    axes[0].legend(frameon=False, loc="upper left")
-    axes[0].margins(y=0.15)
-    return Drawn(picture, table_of(found), claims)
 
 
 @figure("generation-waveform")
@@ -98,37 +75,6 @@ def waveform() -> Drawn:
     )
 
 
-def _critical_gain(lags: int, depth: int) -> dict[str, float]:
-    return {
-        "gain": ll.theory.onset(ll.build_network({"lags": lags, "wavenumbers": [7], "layers": [[[1.0]]] * depth})).gain
-    }
-
-
-@figure("generation-depth")
-def depth_law() -> Drawn:
-    """The critical gain against N, by the number of hidden layers."""
-    found = ll.sweep(_critical_gain, {"depth": [0, 1, 2, 3], "lags": [30, 100, 300, 1_000, 3_000, 10_000]})
-    picture, (ax,) = panels(size=(6.0, 4.2))
-    slopes = np.polyfit(np.log(found["lags"]), np.log(found["gain"].values.T), 1)[0]
-    for depth, gains in enumerate(found["gain"].values):
-        prepared(ax, "N", "Critical gain").loglog(
-            found["lags"], gains, "o-", color=color(depth), label=f"{depth} hidden: slope {slopes[depth]:.3f}"
-        )
-    ax.legend(frameon=False)
-    measured = "slopes " + ", ".join(f"{slope:.4f}" for slope in slopes)
-    return Drawn(
-        picture,
-        table_of(found),
-        [
-            claim(
-                "(c) The critical gain falls as N^(-1/(hidden layers + 1))",
-                measured,
-                np.allclose(slopes, -1 / np.arange(1, 5)),
-            )
-        ],
-    )
-
-
 @figure("generation-independence")
 def independence() -> Drawn:
     """The network of Fig. 7 at the same loop gain, shared differently between its layers."""
@@ -147,21 +93,4 @@ def independence() -> Drawn:
         picture,
         table_of(found),
         [claim("(d) Units with separate spectra are independent oscillators", measured, running)],
-    )
-
-
-@figure("generation-locking")
-def locking() -> Drawn:
-    """Stable states of the 512:2:1 network with shared wavenumbers, at twice the critical gain."""
-    overlaps = np.linspace(0.025, 0.875, 18).round(3)
-    found = ll.theory.locking_map(overlaps, overlaps, ratio=2)
-    picture, (ax,) = panels(size=(6.2, 4.6))
-    ll.plot.phase_diagram(found, ax=ax).set(xlabel="D1", ylabel="D2")
-    locked_above, two_below = ll.theory.locking_edges(ratio=2)
-    measured = f"on the diagonal, locked above D = {locked_above:.3f} and two modes below {two_below:.3f}"
-    holds = {"locked", "two modes", "coexisting"} == set(found.values.ravel())
-    return Drawn(
-        picture,
-        found.to_dataframe().reset_index(),
-        [claim("(e) Overlapping spectra lock, keep both modes, or can do either", measured, holds)],
     )

@@ -27,6 +27,10 @@ class Drawn(NamedTuple):
 
 FIGURES: dict[str, Callable[[], Drawn]] = {}
 
+FIRST_SEED = 0  # another value draws every ensemble afresh, to see whether the verdicts stand
+STUDENT_SEEDS = 10**6  # added to a teacher's seed, which would otherwise give its student the same weights
+_NEARLY_ALL, _HARDLY_ANY = 0.9, 0.05  # shares of an ensemble; the papers speak of the typical network
+
 
 def figure(name: str) -> Callable[[Callable[[], Drawn]], Callable[[], Drawn]]:
     """Register a figure as "group-number" or "group-word". Its docstring is its caption."""
@@ -40,11 +44,22 @@ def figure(name: str) -> Callable[[Callable[[], Drawn]], Callable[[], Drawn]]:
     return register
 
 
+def seeds(count: int) -> range:
+    """The seeds of an ensemble of random networks."""
+    return range(FIRST_SEED, FIRST_SEED + count)
+
+
 def claim(text: str, measured: str, holds: Any) -> Claim:
     """`holds` is one truth value, or one per network; then it must hold for nine in ten to count as "yes"."""
     share = float(np.mean(holds))
     measured += f"; true of {share:.0%} of {np.size(holds)}" if np.size(holds) > 1 else ""
-    return Claim(text, measured, "yes" if share >= 0.9 else "no" if share <= 0.05 else "for some")
+    return Claim(text, measured, "yes" if share >= _NEARLY_ALL else "no" if share <= _HARDLY_ANY else "for some")
+
+
+def bound(text: str, measured: str, holds: Any) -> Claim:
+    """A `claim` that one exception keeps from being "yes"."""
+    tested = claim(text, measured, holds)
+    return tested._replace(holds="for some") if tested.holds == "yes" and not np.all(holds) else tested
 
 
 def spread(values: Any) -> str:
@@ -56,3 +71,7 @@ def spread(values: Any) -> str:
 def table_of(dataset: Any) -> Any:
     """A sweep's results, with a row per cell."""
     return cell_table(dataset).drop(columns=["status", "message"])
+
+
+def listed(values: Any, form: str = ".3g") -> str:
+    return ", ".join(format(value, form) for value in values)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 import lagloop as ll
-from lagloop.papers.figures import Claim, Drawn, claim, figure
-from lagloop.plot.style import panels
+from lagloop.papers.figures import Claim, Drawn, claim, figure, listed
+from lagloop.plot.style import INK, color, panels
+from lagloop.theory.response import components
 
 # The paper gives no wavenumbers for Figs. 3-6. These have no resonance below orders 8 and 16.
 ONE_LAYER: dict[str, Any] = {"lags": 100, "wavenumbers": [17, 19, 29], "layers": [[[1, 0.95, 0.9]]]}
@@ -21,11 +22,15 @@ THREE_OSCILLATORS: dict[str, Any] = {
     "amplitudes": [1, 0.9, 0.8],
     "phases": [0.1 / 2**0.5, 0.05 / 2**0.5, 0.01 / 2**0.5],
 }
+# The amplitudes R of Figs. 11 and 12, by unit and wavenumber.
+TWO_TORUS, LOCKED = [[1, 0.2], [0.1, 1]], [[0.8, 0.2], [0.3, 1]]
+
+_STRONG_LINE = 0.01  # of the strongest line's amplitude; sidebands and harmonics that leak into a field are weaker
 
 
 def shared_modes(amplitudes: list[list[float]]) -> dict[str, Any]:
     phases = [[0.1 / 2**0.5, 0.9 / 2**0.5], [0.2 / 2**0.5, 0.4 / 2**0.5]]
-    return {"lags": 500, "wavenumbers": [[131, 177]] * 2, "amplitudes": amplitudes, "phases": phases, "ratio": 5}
+    return {"lags": 500, "wavenumbers": [[131, 177]] * 2, "amplitudes": amplitudes, "phases": phases}
 
 
 def _architecture(description: dict[str, Any]) -> Drawn:
@@ -47,12 +52,22 @@ def two_hidden_layers() -> Drawn:
     return _architecture(TWO_LAYERS)
 
 
+def _near_onsets(onsets: Any, highest: float) -> Any:
+    """Gains that crowd after each onset. An amplitude rises there as a square root, and so in equal steps over them."""
+    offsets = 0.2 * (highest - onsets[0]) * np.linspace(0, 1, 7)[1:] ** 2
+    distinct = onsets[np.diff(onsets, prepend=0) > offsets[0]]
+    gains = [0.9999 * distinct]  # at an onset itself, stability is undecided
+    for onset, following in zip(distinct, [*distinct[1:], highest]):
+        gains.append(onset + offsets[onset + offsets < following])
+    return np.concatenate(gains)
+
+
 def _amplitudes(description: dict[str, Any], highest: float) -> Drawn:
     network = ll.build_network(description)
     onsets = np.array([found.gain for found in ll.theory.onsets(network)])
     gains = np.linspace(0.93 * onsets[0], highest, 16)
     simulated = ll.sweep_networks(description, {"gains": gains}, transient=1_500 * network.lags)["amplitude"].values
-    along = np.concatenate([gains, np.outer(onsets, [0.9999, 1.003]).ravel()])
+    along = np.concatenate([gains, _near_onsets(onsets, highest)])
     branches = ll.theory.branches(network, along, resonances=False)
     stable = {
         gain: row
@@ -68,7 +83,7 @@ def _amplitudes(description: dict[str, Any], highest: float) -> Drawn:
     ]
     if np.ptp(onsets) > 1e-3 * onsets[0]:
         printed = np.array([found.gain for found in ll.theory.closed_form_onsets(network)])
-        delays = ", ".join(f"{delay:.2%}" for delay in np.abs(onsets / printed - 1))
+        delays = listed(np.abs(onsets / printed - 1), ".2%")
         claims.append(
             claim(
                 "Each unit starts at its own gain (eqs. 16, 25)",
@@ -134,37 +149,58 @@ def three_oscillators() -> Drawn:
     return Drawn(picture, {f"unit {unit + 1}": column[:2_000] for unit, column in enumerate(units.T)}, claims)
 
 
-def _spectra(network: Any, signals: Any, claims: list[Claim]) -> Drawn:
-    labels = [f"Unit {unit + 1}" for unit in range(signals.shape[1])] if signals.ndim == 2 else []
-    picture, (ax,) = panels(size=(6.8, 4.0))
-    ll.plot.spectrum(signals, per=network.lags, labels=labels, ax=ax)
-    found = ll.spectrum(signals)
-    columns = dict(zip(labels or ["output"], found.power.reshape(len(found.power), -1).T))
-    return Drawn(picture, {"wavenumber": found.frequencies * network.lags} | columns, claims)
+def _label_main_lines(ax: Any, signal: Any, network: Any) -> None:
+    """Name the line at each wavenumber of the weights, if it runs. The others are their harmonics and mixtures."""
+    lines, drawn, lags = ll.frequencies(signal), ll.spectrum(signal), network.lags
+    strong = lines.frequencies[lines.amplitudes > _STRONG_LINE * lines.amplitudes[0]]
+    wavenumbers, _ = components(network.weights[0])
+    nearby = [strong[np.abs(strong * lags - wavenumber) < 1] for wavenumber in wavenumbers]
+    for frequency in [found[0] for found in nearby if len(found)]:  # lines come strongest first
+        peak = drawn.power[np.abs(drawn.frequencies - frequency).argmin()]
+        place = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center"}
+        ax.annotate(f"{frequency * lags:.2f}", (frequency * lags, peak), color=INK, fontsize="small", **place)
+
+
+def _spectra(network: Any, signals: dict[str, Any], claims: list[Claim]) -> Drawn:
+    """A panel for each signal, since the units' lines coincide and would hide each other."""
+    picture, axes = panels(rows=len(signals), size=(6.8, 4.4 / len(signals)))
+    spectra = {name: ll.spectrum(signal) for name, signal in signals.items()}
+    peak = max(found.power.max() for found in spectra.values())
+    for index, (name, ax) in enumerate(zip(signals, axes)):
+        ll.plot.spectrum(signals[name], per=network.lags, ax=ax)
+        ax.lines[0].set_color(color(index))
+        ax.set(ylabel=f"Power of {name.lower()}", ylim=(1e-10 * peak, 50 * peak))
+        ax.label_outer()
+        _label_main_lines(ax, signals[name], network)
+    wavenumbers = next(iter(spectra.values())).frequencies * network.lags
+    return Drawn(picture, {"wavenumber": wavenumbers} | {name: found.power for name, found in spectra.items()}, claims)
+
+
+def _by_unit(fields: Any) -> dict[str, Any]:
+    return {f"Unit {unit + 1}": column for unit, column in enumerate(fields.T)}
 
 
 @figure("generation-8")
 def three_lines() -> Drawn:
-    """Power spectrum of the output of the network of Fig. 7."""
+    """Power spectrum of the output of the network of Fig. 7, with its three main lines."""
     network = ll.build_network(THREE_OSCILLATORS | {"ratio": 1.65})
     series = _settled(network, 2**17).series
     lines = np.sort(ll.frequencies(series).frequencies[:3]) * network.lags
     miss = np.abs(lines - np.subtract(THREE_OSCILLATORS["wavenumbers"], THREE_OSCILLATORS["phases"])).max()
     return _spectra(
         network,
-        series[:16_000],
-        [claim("The main lines lie at K - phi (eq. 35)", ", ".join(f"{line:.3f}" for line in lines), miss < 0.01)],
+        {"output": series[:16_000]},
+        [claim("The main lines lie at K - phi (eq. 35)", listed(lines, ".3f"), miss < 0.01)],
     )
 
 
 def _overlapping(overlap: float, expected: int, text: str) -> Drawn:
     network = ll.theory.overlapping_network(overlap, overlap)
     fields = _settled(network, 16 * network.lags).fields
-    lines = ll.frequencies(fields[:, 0]).amplitudes
-    count = int(np.count_nonzero(lines > 0.01 * lines[0]))
-    return _spectra(
-        network, fields, [claim(text, f"main lines: {count}; theory: {ll.theory.locking(network)}", count == expected)]
-    )
+    lines = [ll.frequencies(field).amplitudes for field in fields.T]
+    counts = [int(np.count_nonzero(own > _STRONG_LINE * own[0])) for own in lines]
+    measured = f"lines by unit {counts}; theory: {ll.theory.locking(network)}"
+    return _spectra(network, _by_unit(fields), [claim(text, measured, counts == [expected] * 2)])
 
 
 @figure("generation-9")
@@ -185,14 +221,14 @@ def unlocked() -> Drawn:
 
 
 def _with_phases(amplitudes: list[list[float]], vary: str, expected: int) -> Drawn:
-    network = ll.build_network(shared_modes(amplitudes) | {"vary": vary})
+    network = ll.build_network(shared_modes(amplitudes) | {"ratio": 5, "vary": vary})
     found = ll.attractor(network)
     dimensions = [unit.dimension for unit in found.units]
     gains = "equal gains" if vary == "all" else "an output gain of 1"
     fields = ll.generate(network, 16_000, start=found.window, fields=True).fields
     return _spectra(
         network,
-        fields,
+        _by_unit(fields),
         [
             claim(
                 f"Both units have dimension {expected}, with {gains}",
@@ -206,14 +242,14 @@ def _with_phases(amplitudes: list[list[float]], vary: str, expected: int) -> Dra
 @figure("generation-11")
 def two_torus() -> Drawn:
     """Spectra of the fields of a 500:2:1 network with phases, on a 2-torus."""
-    return _with_phases([[1, 0.2], [0.1, 1]], "all", 2)
+    return _with_phases(TWO_TORUS, "all", 2)
 
 
 @figure("generation-12")
 def one_torus() -> Drawn:
     """Spectra of the fields of a 500:2:1 network with phases, locked."""
-    drawn = _with_phases([[0.8, 0.2], [0.3, 1]], "first", 1)
-    states = ll.theory.solve(ll.build_network(shared_modes([[0.8, 0.2], [0.3, 1]])))
+    drawn = _with_phases(LOCKED, "first", 1)
+    states = ll.theory.solve(ll.build_network(shared_modes(LOCKED) | {"ratio": 5}))
     counts = sorted(len(state.frequencies) for state in states if state.stable)
     drawn.claims.append(claim("The same with equal gains", f"stable states have {counts} modes", np.equal(counts, 1)))
     return drawn

@@ -1,4 +1,4 @@
-"""Figs. 1-4 of Freking, Kinzel and Kanter (2002), as medians and quartiles over many teachers."""
+"""Figs. 2-4 of Freking, Kinzel and Kanter (2002), as medians and quartiles over many teachers."""
 
 import functools
 from typing import Any
@@ -6,62 +6,34 @@ from typing import Any
 import numpy as np
 
 import lagloop as ll
-from lagloop.papers.figures import Drawn, claim, figure, spread, table_of
+from lagloop.papers.figures import Claim, Drawn, claim, figure, seeds, spread
+from lagloop.papers.laws import decay_rate, growth_law
+from lagloop.plot.curves import band_legend
 from lagloop.plot.style import panels, prepared
-from lagloop.studies.lessons import learn_cycle
 
 LAGS, GAIN, TEACHERS = 50, 2.5, 96
 KINDS = {"sin": "sin (chaotic)", "tanh": "tanh (quasiperiodic)"}
+START_OVERLAP = -0.16  # from the caption of Fig. 3
+START_LENGTH = 1.0  # the paper gives none; this is the length of the teacher's weights without its gain
+LEARNED = 0.99  # the overlap of a student that has the rule
+
+_FAST_PHASE = 0.5  # examples per lag, after which the caption of Fig. 3 has the tanh student slow down
+_CONVERGING = (
+    10,
+    100,
+)  # examples per lag: from when sin students have found the rule, to where they have all but reached it
+_UNSATURATED = 0.3  # well below the error of a random guess, about 0.8, at which any growth must level off
 
 
 def teacher(seed: int, activation: str) -> Any:
     return ll.random_network(LAGS, gains=GAIN, activation=activation, rng=seed)
 
 
-def _bit_overlap(lags: int, seed: int) -> dict[str, Any]:
-    rule = ll.random_network(lags, activation="sign", zero_sum=True, rng=seed)
-    found = ll.cycle(rule, budget=2_000 * lags, rng=seed)
-    if found.period is None:
-        return {"overlap": None, "period": None, "perfect": None}
-    done = learn_cycle(rule, ll.Network(np.zeros(lags), activation="sign"), found, passes=1 + 500_000 // found.period)
-    return {
-        "overlap": ll.overlap(rule, done.network),
-        "period": found.period,
-        "perfect": done.status == "reached target",
-    }
-
-
-@figure("learning-1")
-def bit_generators() -> Drawn:
-    """Overlap of a sign perceptron with its teacher, after training on the teacher's cycle."""
-    found = ll.sweep(_bit_overlap, {"lags": [16, 32, 64, 128, 256], "seed": range(100)})
-    x, overlaps = found["lags"].values ** -0.5, found["overlap"]
-    picture, (ax,) = panels(size=(6.0, 4.2))
-    prepared(ax, "1 / \u221aN", "Overlap R").set(xlim=(0, 0.26), ylim=(0, 0.7))
-    claims = []
-    for label, chosen in (
-        ("All cycles", overlaps),
-        ("Cycles of at most 2N steps", overlaps.where(found["period"] <= 2 * found["lags"])),
-    ):
-        ll.plot.quartiles(x, chosen.values, label=label, ax=ax)
-        means = chosen.mean("seed").values
-        # A power law that is as steep as sqrt(ln N / N) reaches zero; the mean over all cycles levels off.
-        power = np.polyfit(np.log(x[2:] ** -2), np.log(means[2:]), 1)[0]
-        claims.append(
-            claim(
-                f"R goes to 0 as N grows: {label[0].lower()}{label[1:]}",
-                f"mean R {means[0]:.2f} to {means[-1]:.2f}, falling as N^{power:.2f}",
-                power < -0.3,
-            )
-        )
-    return Drawn(picture, table_of(found), claims)
-
-
 @figure("learning-2")
 def return_maps() -> Drawn:
     """Return maps for the same weights: the teacher whose sin map fills the median share of the square."""
     series = {
-        kind: ll.generate([teacher(seed, kind) for seed in range(TEACHERS)], 20_000, transient=200 * LAGS).series
+        kind: ll.generate([teacher(seed, kind) for seed in seeds(TEACHERS)], 20_000, transient=200 * LAGS).series
         for kind in KINDS
     }
     filled = {
@@ -77,72 +49,134 @@ def return_maps() -> Drawn:
         claim("The sin series is chaotic, and fills the square", f"fills {spread(filled['sin'])}", filled["sin"] > 0.9),
     ]
     return Drawn(
-        picture, {"seed": range(TEACHERS)} | {f"{kind} share filled": shares for kind, shares in filled.items()}, claims
+        picture, {"seed": seeds(TEACHERS)} | {f"{kind} share filled": shares for kind, shares in filled.items()}, claims
     )
 
 
 @functools.cache
-def _lessons(kind: str, target: float | None = None) -> list[Any]:
-    return ll.teach([teacher(seed, kind) for seed in range(TEACHERS)], target=target)
+def _lessons(kind: str, length: float, target: float | None) -> list[Any]:
+    """Both kinds get the same teachers' weights and the same students, as in the paper."""
+    teachers = [teacher(seed, kind) for seed in seeds(TEACHERS)]
+    return ll.teach(teachers, start_length=length, start_overlap=START_OVERLAP, target=target, rng=seeds(1)[0])
 
 
-def _curves(x: Any, name: str, samples: dict[str, Any], ax: Any) -> dict[str, Any]:
-    numbers = {name: x}
+def _stopped(kind: str, length: float = START_LENGTH) -> list[Any]:
+    """Lessons that end at the paper's training error."""
+    return _lessons(kind, length, None)
+
+
+def _unstopped(kind: str) -> list[Any]:
+    """Trainings that go on for 1,000 N examples."""
+    return [lesson.training for lesson in _lessons(kind, START_LENGTH, 0.0)]
+
+
+def final_overlaps(kind: str, length: float = START_LENGTH) -> Any:
+    return np.array([lesson.training.overlaps[-1] for lesson in _stopped(kind, length)])
+
+
+def draw_kinds(x: Any, samples: dict[str, Any], ax: Any, name: str = "") -> dict[str, Any]:
+    """Draw each kind's curves, a row per teacher, as a median with quartiles; and return those as columns."""
+    numbers = {}
     for kind, rows in samples.items():
         ll.plot.quartiles(x, rows.T, label=KINDS[kind], ax=ax)
-        numbers |= dict(
-            zip(
-                (f"{kind} {part}" for part in ("lower", "median", "upper")),
-                np.quantile(rows, [0.25, 0.5, 0.75], axis=0),
-            )
-        )
+        for part, share in (("lower", 0.25), ("median", 0.5), ("upper", 0.75)):
+            numbers[f"{kind} {part} {name}".strip()] = np.quantile(rows, share, axis=0)
     return numbers
+
+
+def _overlaps_at(alphas: Any, kind: str) -> Any:
+    return np.array([np.interp(alphas, done.times / LAGS, done.overlaps) for done in _unstopped(kind)])
+
+
+def _length_gaps_at(alphas: Any, kind: str) -> Any:
+    """The distance of Q from the teacher's, interpolated on the logarithmic axis on which it is drawn."""
+    rows = []
+    for done in _unstopped(kind):
+        gaps = np.maximum(np.abs(done.lengths - GAIN), np.finfo(float).eps)
+        rows.append(np.exp(np.interp(alphas, done.times / LAGS, np.log(gaps))))
+    return np.array(rows)
 
 
 @figure("learning-3")
 def overlaps() -> Drawn:
-    """Overlap during online learning, N = 50, gain 2.5."""
-    alphas = np.geomspace(0.1, 1_000, 60)
-    curves = {
-        kind: np.array(
-            [np.interp(alphas, one.training.times / LAGS, one.training.overlaps) for one in _lessons(kind, 0.0)]
-        )
-        for kind in KINDS
-    }
-    picture, (ax,) = panels(size=(6.0, 4.2))
-    numbers = _curves(alphas, "alpha", curves, prepared(ax, "Examples per lag, t / N", "Overlap R"))
-    ax.set(xscale="log")
-    final = {kind: np.array([one.training.overlaps[-1] for one in _lessons(kind)]) for kind in KINDS}
-    stops = np.array([[one.training.steps / LAGS for one in _lessons(kind)] for kind in KINDS])
-    claims = [
-        claim("The chaotic teacher is learned (R > 0.99)", f"R {spread(final['sin'])}", final["sin"] > 0.99),
-        claim("The quasiperiodic teacher is not (R < 0.7)", f"R {spread(final['tanh'])}", final["tanh"] < 0.7),
-        claim("Its student stays nearly perpendicular (R < 0.2)", f"R {spread(final['tanh'])}", final["tanh"] < 0.2),
-        claim(
-            "Both reach the error 0.008 in about 25N steps",
-            f"sin {spread(stops[0])}, tanh {spread(stops[1])}",
-            (np.abs(stops - 25) <= 10).all(axis=0),
+    """Online learning from R = -0.16 and Q = 1, with N = 50 and gain 2.5: the overlap, and the error in the length."""
+    picture, (left, right) = panels(2, size=(5.0, 4.0))
+    alphas = np.concatenate([np.linspace(0, 1, 10, endpoint=False), np.geomspace(1, 1_000, 50)])
+    curves = {kind: _overlaps_at(alphas, kind) for kind in KINDS}
+    numbers = draw_kinds(alphas, curves, prepared(left, "Examples per lag, t / N", "Overlap R"))
+    left.set_xscale("symlog", linthresh=1)
+    left.set_xticks([0, _FAST_PHASE, 1, 10, 100, 1_000], ["0", f"{_FAST_PHASE}", "1", "10", "100", "1000"])
+    left.set(xlim=(0, alphas[-1]))
+    left.get_legend().remove()  # the other panel has room for it
+    gaps = {kind: _length_gaps_at(alphas, kind) for kind in KINDS}
+    prepared(right, "Examples per lag, t / N", "Distance of Q from the teacher's")
+    numbers |= draw_kinds(alphas, gaps, right, "distance of Q")
+    right.set(yscale="log", xlim=(0, _CONVERGING[1]), ylim=(1e-12, 10))
+    band_legend(right, loc="lower left")
+    return Drawn(picture, {"alpha": alphas} | numbers, [*_outcome_claims(), *_pace_claims()])
+
+
+def _outcome_claims() -> list[Claim]:
+    chaotic, regular = map(final_overlaps, KINDS)
+    stops = np.array([[lesson.training.steps / LAGS for lesson in _stopped(kind)] for kind in KINDS])
+    return [
+        claim("The chaotic teacher is learned (R > 0.99)", f"R {spread(chaotic)}", chaotic > LEARNED),
+        claim("The quasiperiodic teacher is not (R < 0.7)", f"R {spread(regular)}", regular < 0.7),
+        claim("Its student stays nearly perpendicular (R within 0.2 of 0)", f"R {spread(regular)}", abs(regular) < 0.2),
+        *(
+            claim(f"The {kind} student reaches the error 0.008 in 15N to 35N steps", spread(row), abs(row - 25) <= 10)
+            for kind, row in zip(KINDS, stops)
         ),
     ]
-    return Drawn(picture, numbers, claims)
+
+
+def _pace_claims() -> list[Claim]:
+    fast, slow = np.diff(_overlaps_at([0, _FAST_PHASE, 25], "tanh")).T
+    return [
+        claim(
+            "The tanh student gains more in its first N/2 steps than from there to 25N",
+            f"R rises by {spread(fast)}, then by {spread(slow)}",
+            fast > slow,
+        ),
+        _convergence("R", [done.overlaps - 1 for done in _unstopped("sin")]),
+        _convergence("Q", [done.lengths - GAIN for done in _unstopped("sin")]),
+    ]
+
+
+def _convergence(name: str, gaps: list[Any]) -> Claim:
+    rates = []
+    for done, gap in zip(_unstopped("sin"), gaps):
+        alphas = done.times / LAGS
+        used = (alphas >= _CONVERGING[0]) & (alphas <= _CONVERGING[1])
+        rates.append(decay_rate(alphas[used], gap[used]))
+    text = f"The sin student's {name} converges exponentially"
+    return claim(text, f"rate {spread(rates)} per N steps", np.isfinite(rates))
+
+
+def _growth_claim(kind: str, law: str, errors: Any) -> Claim:
+    typical = growth_law(np.median(errors, axis=0), LAGS, _UNSATURATED)
+    holds = [growth_law(row, LAGS, _UNSATURATED) == law for row in errors]
+    return claim(f"The {kind} error grows {law}", f"the median grows {typical}", holds)
 
 
 @figure("learning-4")
 def predictions() -> Drawn:
-    """Prediction error of the trained students."""
-    errors = {kind: np.array([one.prediction_errors for one in _lessons(kind)]) for kind in KINDS}
-    picture, (ax,) = panels(size=(6.0, 4.2))
-    numbers = _curves(
-        np.arange(1, 25 * LAGS + 1) / LAGS,
-        "steps ahead per lag",
-        errors,
-        prepared(ax, "Steps ahead per lag", "Prediction error"),
-    )
-    ax.set(yscale="log")
+    """Prediction error of the students of Fig. 3, stopped at the training error 0.008."""
+    errors = {kind: np.array([lesson.prediction_errors for lesson in _stopped(kind)]) for kind in KINDS}
+    ahead = np.arange(1, errors["sin"].shape[1] + 1) / LAGS
+    picture, (left, right) = panels(2, size=(5.0, 4.0))
+    numbers = draw_kinds(ahead, errors, prepared(left, "Steps ahead per lag", "Prediction error"))
+    left.set(title="Linear growth is straight here", xlim=(0, ahead[-1]), ylim=(0, None))
+    band_legend(left, loc="center right")
+    draw_kinds(ahead, errors, prepared(right, "Steps ahead per lag", "Prediction error"))
+    right.set(title="Exponential growth is straight here", yscale="log", xlim=(0, 6))
+    right.get_legend().remove()
     last = {kind: rows[:, -1] for kind, rows in errors.items()}
     claims = [
         claim("The chaotic series cannot be predicted 25N ahead", f"error {spread(last['sin'])}", last["sin"] > 0.5),
         claim("The quasiperiodic one is predicted better", f"error {spread(last['tanh'])}", last["tanh"] < last["sin"]),
         claim("Its error there is under 5% of the range", f"error {spread(last['tanh'])} of 2", last["tanh"] < 0.1),
+        _growth_claim("tanh", "linearly", errors["tanh"]),
+        _growth_claim("sin", "exponentially", errors["sin"]),
     ]
-    return Drawn(picture, numbers, claims)
+    return Drawn(picture, {"steps ahead per lag": ahead} | numbers, claims)

@@ -1,11 +1,16 @@
 """Learning curves, and curves over many networks."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from lagloop.learning.rules import Training
-from lagloop.plot.style import color, label_text, prepared
+from lagloop.plot.style import FAINT, color, label_text, prepared
+
+_BAND_OPACITY = 0.2  # light enough for the curves of overlapping bands to show through
 
 
 def learning(training: Training, *, ax: Axes | None = None) -> Axes:
@@ -26,8 +31,14 @@ def quartiles(x: ArrayLike, samples: ArrayLike, *, label: str | None = None, ax:
     ax = prepared(ax)
     low, middle, high = np.nanquantile(np.asarray(samples, dtype=float), [0.25, 0.5, 0.75], axis=1)
     shade = color(len(ax.collections))
-    ax.fill_between(x, low, high, color=shade, alpha=0.2, linewidth=0)
+    ax.fill_between(x, low, high, color=shade, alpha=_BAND_OPACITY, linewidth=0)
     ax.plot(x, middle, "o-" if len(middle) < 15 else "-", color=shade, markersize=4, label=label and label_text(label))
-    if label:
-        ax.legend(frameon=False)
+    if label or (high > low).any():
+        band_legend(ax)
     return ax
+
+
+def band_legend(ax: Axes, **options: Any) -> None:
+    """The legend of the labelled curves, and of the bands that `quartiles` draws around them."""
+    band = Patch(color=FAINT, alpha=2 * _BAND_OPACITY, linewidth=0, label="Quartiles, about the median")
+    ax.legend(handles=[*ax.get_legend_handles_labels()[0], band], frameon=False, **options)

@@ -44,6 +44,11 @@ class _Place(NamedTuple):
     edges: np.ndarray
 
 
+def label_color(label: str) -> str:
+    """The colour of a built-in measure's label."""
+    return _KNOWN[label]
+
+
 def phase_diagram(values: Any, *, ax: Axes | None = None) -> Axes:
     """One result of a sweep, an xarray.DataArray, over its first two axes: a map, or a curve if there is only one.
 
