@@ -87,3 +87,10 @@ def test_equal_ratios_get_a_log_axis_with_round_ticks(ends, cells):
 
 def test_round_values_label_their_own_cells():
     assert [text.get_text() for text in drawn(np.ones(3), x=[32, 64, 128]).get_xticklabels()] == ["32", "64", "128"]
+
+
+def test_a_band_is_named_in_the_legend_and_a_lone_curve_has_none():
+    _, (ax,) = panels()
+    ll.plot.phase_diagram(xarray.DataArray([[1, 2, 3], [2, 4, 6]], [("x", [0, 1]), ("seed", [0, 1, 2])]), ax=ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Quartiles, about the median"]
+    assert drawn([1, 2]).get_legend() is None

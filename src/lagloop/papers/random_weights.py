@@ -43,6 +43,7 @@ def motion_of(network: Any, found: Any) -> str:
     if found.dimension > 1:
         return "independent" if all(unit.dimension <= 1 for unit in found.units) else "shared"
     fields = ll.generate(network, 100 * network.lags, start=found.window, fields=True).fields
+    assert fields is not None
     strongest = ll.spectrum(fields).power.argmax(axis=0)
     return "locked" if np.ptp(strongest) <= 1 else "shared"  # a line between two bins may peak in either
 
