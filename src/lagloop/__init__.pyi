@@ -1,6 +1,7 @@
 from . import papers as papers
 from . import plot as plot
 from . import theory as theory
+from .designing.design import design as design
 from .dynamics.attractors import Attractor as Attractor
 from .dynamics.attractors import Motion as Motion
 from .dynamics.attractors import attractor as attractor

@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     import cyclopts
 
-    from lagloop.cli import analyzing, checking, forecasting, generating, learning, studies
+    from lagloop.cli import analyzing, checking, designing, forecasting, generating, learning, studies
 
     app = cyclopts.App(
         name="lagloop",
@@ -46,6 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         checking.check,
         generating.generate,
         analyzing.analyze,
+        designing.design,
         learning.learn,
         studies.sweep,
         studies.reproduce,

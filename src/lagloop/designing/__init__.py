@@ -1,0 +1,1 @@
+"""From a wanted series to a network that generates it."""
