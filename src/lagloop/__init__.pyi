@@ -1,6 +1,7 @@
 from . import papers as papers
 from . import plot as plot
 from . import theory as theory
+from .adapters.importing import import_network as import_network
 from .designing.design import design as design
 from .dynamics.attractors import Attractor as Attractor
 from .dynamics.attractors import Motion as Motion
@@ -15,6 +16,8 @@ from .dynamics.exponents import Lyapunov as Lyapunov
 from .dynamics.exponents import lyapunov as lyapunov
 from .dynamics.generation import Run as Run
 from .dynamics.generation import generate as generate
+from .dynamics.orbit_diagrams import OrbitDiagram as OrbitDiagram
+from .dynamics.orbit_diagrams import orbit_diagram as orbit_diagram
 from .dynamics.spectra import Frequencies as Frequencies
 from .dynamics.spectra import Spectrum as Spectrum
 from .dynamics.spectra import frequencies as frequencies

@@ -1,1 +1,1 @@
-"""lagloop in the interfaces of other libraries."""
+"""lagloop in the interfaces of other libraries, and their models in lagloop."""

@@ -72,7 +72,7 @@ class Lines(NamedTuple):
 
     def judge(self, lags: int) -> "LineJudge":
         waves = self._waves(np.arange(max(2 * lags, _SHORTEST_STRETCH)))
-        return LineJudge(self.amplitudes, waves, np.linalg.pinv(waves))
+        return LineJudge(self.amplitudes, waves, np.asarray(np.linalg.pinv(waves), float))
 
     def _waves(self, steps: Integers) -> Floats:
         """A column for each line's cosine, and one for its sine."""

@@ -1,7 +1,5 @@
 """Running a designed network, since harmonic balance says that a state exists but not which starts lead to it."""
 
-import math
-
 import numpy as np
 
 from lagloop.designing.target import Judge, Target
@@ -24,11 +22,13 @@ def failure(network: Network, target: Target) -> str | None:
     judge, random = target.judge(network.lags), np.random.default_rng(0)
     starts = min(_FEWEST_STARTS * target.longest_window() // network.lags, _MOST_STARTS)
     sizes = target.size * np.geomspace(_SMALLEST_START, 1.0, starts)
+    reached = []
     for size in (*sizes, 1.0):  # the last is `generate`'s default
-        settled = _settled(network, judge, random.uniform(-size, size, network.lags))
-        if settled is None:
+        window = _settled(network, judge, random.uniform(-size, size, network.lags))
+        if window is None:
             return "did not reach it from every random start"
-    for kick in _KICKS[: math.ceil(starts / _STARTS_PER_KICK)]:
+        reached.append(window)
+    for kick, settled in zip(_KICKS, reached[:starts:_STARTS_PER_KICK]):
         if _settled(network, judge, random.normal(settled, kick * target.size)) is None:
             return "did not regain it after a kick"
     return None

@@ -18,7 +18,7 @@ from lagloop.support.checks import Floats, finite_array
 from lagloop.support.errors import InputError
 from lagloop.theory.response import Complexes
 
-_LONGEST_PERIOD = 2_000  # each step of it takes a unit
+_LONGEST_PERIOD = 1_500  # each step of it takes a unit
 _MOST_WORK = 40_000_000  # lags times units; a trial of more would take over a few seconds
 _FIRST_LAYER_WORK = 250  # it costs as much as this many units
 _FLAT = 1e-9  # a range below this share of the values is close to their rounding
@@ -63,7 +63,7 @@ class Waveform(NamedTuple):
         back = np.arange(1, lags + 1)
         reading = np.sin(np.pi * (back - 0.5) / lags) ** 2 * np.exp(1j * sector * (self.clock * back % period))
         reading *= np.exp(0.5j * sector) / (reading @ self.values[-back % period])  # step 0 is amid the first sector
-        first = [reading.real, -reading.real, reading.imag, -reading.imag]
+        first = np.array([reading.real, -reading.real, reading.imag, -reading.imag])
 
         # A unit is on from angle 0 to its border. That is a half-plane, which a gate on y narrows or widens.
         sines, cosines, gate = np.sin(borders), np.cos(borders), _GATE * period

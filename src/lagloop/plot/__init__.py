@@ -2,7 +2,15 @@
 
 from lagloop.plot.causes import influence, response
 from lagloop.plot.curves import learning, quartiles
-from lagloop.plot.dynamics import architecture, bifurcation, lyapunov_spectrum, return_map, series, spectrum
+from lagloop.plot.dynamics import (
+    architecture,
+    bifurcation,
+    lyapunov_spectrum,
+    orbit_diagram,
+    return_map,
+    series,
+    spectrum,
+)
 from lagloop.plot.forecasts import backtest, check, forecast
 from lagloop.plot.grids import phase_diagram
 
@@ -15,6 +23,7 @@ __all__ = [
     "influence",
     "learning",
     "lyapunov_spectrum",
+    "orbit_diagram",
     "phase_diagram",
     "quartiles",
     "response",

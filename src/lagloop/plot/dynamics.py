@@ -11,12 +11,17 @@ from numpy.typing import ArrayLike
 
 from lagloop.dynamics import spectra
 from lagloop.dynamics.exponents import Lyapunov
+from lagloop.dynamics.orbit_diagrams import OrbitDiagram
 from lagloop.network.network import Network
 from lagloop.plot.style import FAINT, INK, color, label_text, prepared
-from lagloop.support.checks import real_array, whole_number
+from lagloop.support.checks import Floats, real_array, whole_number
+from lagloop.support.errors import InputError
 from lagloop.theory.branching import Branch
 
 _MOST_DRAWN = 9  # units in a layer
+_MOST_DOTS = 500  # at one value of a parameter
+# The way down is drawn smaller and on top, so that both ways show where they agree.
+_MARKS = {"up": (">", 7.0, "Going up"), "down": ("<", 4.0, "Going down"), "fresh": ("o", 4.0, "Simulation")}
 
 
 def architecture(network: Network, *, ax: Axes | None = None) -> Axes:
@@ -98,9 +103,15 @@ def spectrum(values: ArrayLike, *, per: int = 1, labels: Sequence[str] = (), ax:
 
 
 def bifurcation(
-    branches: Sequence[Branch], *, simulated: tuple[ArrayLike, ArrayLike] | None = None, ax: Axes | None = None
+    branches: Sequence[Branch],
+    *,
+    simulated: OrbitDiagram | tuple[ArrayLike, ArrayLike] | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Each unit's amplitude against the gain: stable branches as lines, and `simulated` (gains, amplitudes) as dots."""
+    """Each unit's amplitude against the gain: stable branches as lines, and what was `simulated` as dots.
+
+    That is an `OrbitDiagram` along the gain, or else (gains, amplitudes).
+    """
     ax = prepared(ax, "Gain", "Amplitude of the field")
     # Mirror images have the same amplitudes, and count as one state.
     stable = sorted(
@@ -123,12 +134,48 @@ def bifurcation(
     for index, (along, amplitudes) in enumerate(curves):
         for unit, line in enumerate(amplitudes.T):
             ax.plot(along, line, color=color(unit), label=None if index else f"Unit {unit + 1}, theory")
-    if simulated is not None:
-        for unit, dots in enumerate(np.atleast_2d(np.transpose(simulated[1]))):
-            ax.plot(simulated[0], dots, "o", color=color(unit), markersize=4)
-        ax.plot([], [], "o", color=INK, markersize=4, label="Simulation")
+    if isinstance(simulated, OrbitDiagram):
+        _mark_amplitudes(ax, simulated.parameters, dict(zip(simulated.directions, simulated.amplitudes)))
+    elif simulated is not None:
+        _mark_amplitudes(ax, simulated[0], {"fresh": simulated[1]})
     ax.legend(frameon=False)
     return ax
+
+
+def orbit_diagram(
+    found: OrbitDiagram, *, amplitudes: bool = False, channel: int = 0, label: str = "Parameter", ax: Axes | None = None
+) -> Axes:
+    """The values that an orbit visits, or else each first-layer unit's amplitude, against the parameter `label`."""
+    if not isinstance(found, OrbitDiagram):
+        raise InputError(f"Expected the result of lagloop.orbit_diagram, not {type(found).__name__}.")
+    series = found.series.reshape(*found.series.shape[:3], -1)
+    channel = whole_number(channel, "channel", 0, series.shape[3] - 1)
+    ax = prepared(ax, label, "Amplitude of the field" if amplitudes else "Value")
+    if amplitudes:
+        _mark_amplitudes(ax, found.parameters, dict(zip(found.directions, found.amplitudes)))
+    else:
+        _mark_values(ax, found.parameters, dict(zip(found.directions, series[:, :, -_MOST_DOTS:, channel])))
+    if len(found.directions) > 1:
+        ax.legend(frameon=False)
+    return ax
+
+
+def _mark_amplitudes(ax: Axes, parameters: ArrayLike, by_direction: dict[str, Any]) -> None:
+    for direction, amplitudes in by_direction.items():
+        marker, size, name = _MARKS[direction]
+        style: dict[str, Any] = {"markersize": size, "fillstyle": "none" if direction == "up" else "full"}
+        for unit, dots in enumerate(np.atleast_2d(np.transpose(amplitudes))):
+            ax.plot(parameters, dots, marker, color=color(unit), **style)
+        ax.plot([], [], marker, color=INK, label=name, **style)
+
+
+def _mark_values(ax: Axes, parameters: Floats, by_direction: dict[str, Floats]) -> None:
+    scale = float(np.clip(50 / len(parameters), 0.2, 0.8))  # so that neighbouring columns of dots do not merge
+    for index, (direction, values) in enumerate(by_direction.items()):
+        marker, size, name = _MARKS[direction]
+        style: dict[str, Any] = {"color": color(index), "markeredgewidth": 0}
+        ax.plot(parameters.repeat(values.shape[1]), values.ravel(), "o", ms=scale * size, rasterized=True, **style)
+        ax.plot([], [], marker, label=name, **style)
 
 
 def lyapunov_spectrum(found: Lyapunov | ArrayLike, *, ax: Axes | None = None) -> Axes:
