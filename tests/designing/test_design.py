@@ -62,6 +62,13 @@ def test_independent_lines_make_a_torus_and_rational_ones_a_cycle():
     assert ll.attractor(ll.design([1 / 4, 1 / 3])).period == 12
 
 
+def test_the_theory_finds_the_designed_state_and_calls_it_stable():
+    state = ll.theory.solve(ll.design([0.1234], 3))[0]
+    assert state.stable
+    np.testing.assert_allclose(state.frequencies, [0.1234])
+    np.testing.assert_allclose(state.amplitudes, 1.841184, rtol=1e-6)  # where J1 peaks
+
+
 @pytest.mark.parametrize("name", WAVEFORMS)
 def test_the_attractor_is_the_waveform(name):
     waveform = WAVEFORMS[name]

@@ -13,7 +13,7 @@ from lagloop.dynamics import spectra
 from lagloop.dynamics.exponents import Lyapunov
 from lagloop.dynamics.orbit_diagrams import OrbitDiagram
 from lagloop.network.network import Network
-from lagloop.plot.style import FAINT, INK, color, label_text, prepared
+from lagloop.plot.style import COLORS, FAINT, INK, color, label_text, prepared
 from lagloop.support.checks import Floats, real_array, whole_number
 from lagloop.support.errors import InputError
 from lagloop.theory.branching import Branch
@@ -153,10 +153,13 @@ def orbit_diagram(
     ax = prepared(ax, label, "Amplitude of the field" if amplitudes else "Value")
     if amplitudes:
         _mark_amplitudes(ax, found.parameters, dict(zip(found.directions, found.amplitudes)))
+        units = found.amplitudes.shape[2]
+        for unit in range(units if 1 < units <= len(COLORS) else 0):  # more would share colours
+            ax.plot([], [], "s", color=color(unit), label=f"Unit {unit + 1}")
     else:
         _mark_values(ax, found.parameters, dict(zip(found.directions, series[:, :, -_MOST_DOTS:, channel])))
-    if len(found.directions) > 1:
-        ax.legend(frameon=False)
+    if amplitudes or found.directions != ("fresh",):  # above the axes, since dots may fill them
+        ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=4, handletextpad=0, columnspacing=1)
     return ax
 
 
@@ -172,10 +175,10 @@ def _mark_amplitudes(ax: Axes, parameters: ArrayLike, by_direction: dict[str, An
 def _mark_values(ax: Axes, parameters: Floats, by_direction: dict[str, Floats]) -> None:
     scale = float(np.clip(50 / len(parameters), 0.2, 0.8))  # so that neighbouring columns of dots do not merge
     for index, (direction, values) in enumerate(by_direction.items()):
-        marker, size, name = _MARKS[direction]
+        _, size, name = _MARKS[direction]
         style: dict[str, Any] = {"color": color(index), "markeredgewidth": 0}
         ax.plot(parameters.repeat(values.shape[1]), values.ravel(), "o", ms=scale * size, rasterized=True, **style)
-        ax.plot([], [], marker, label=name, **style)
+        ax.plot([], [], "o", label=name, **style)
 
 
 def lyapunov_spectrum(found: Lyapunov | ArrayLike, *, ax: Axes | None = None) -> Axes:
