@@ -159,7 +159,9 @@ def orbit_diagram(
     else:
         _mark_values(ax, found.parameters, dict(zip(found.directions, series[:, :, -_MOST_DOTS:, channel])))
     if amplitudes or found.directions != ("fresh",):  # above the axes, since dots may fill them
-        ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=4, handletextpad=0, columnspacing=1)
+        ax.legend(
+            frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=4, handletextpad=0, columnspacing=1
+        )
     return ax
 
 
