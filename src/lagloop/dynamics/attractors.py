@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lagloop.dynamics.cycles import cycle, generates_bits
 from lagloop.dynamics.exponents import Lyapunov, lyapunov
-from lagloop.dynamics.fundamentals import fundamentals_of
+from lagloop.dynamics.fundamentals import torus_of
 from lagloop.dynamics.generation import Run, generate, one_window
 from lagloop.dynamics.lines import Lines, find_lines, taper
 from lagloop.network.network import Network, as_network
@@ -19,6 +19,8 @@ from lagloop.support.records import Record
 _MOST_FIELDS = 20_000_000  # values recorded at once
 STILL = 1e-9  # motion smaller than this share of the orbit's size is none
 _UNIT_LINES = 0.05  # lines below this share of a unit's strongest are crosstalk from other units
+_UNIT_BINS = 64  # a unit's record is long enough to put this many bins between the output's closest lines
+_FEWEST_EXPONENTS = 4  # they cost the same as one
 
 
 class Motion(Record):
@@ -51,8 +53,13 @@ class Attractor(Motion):
         The `Motion` of each first-layer unit's field. Lines under 5% of a unit's strongest are ignored.
     amplitudes
         Each field's amplitude, ``sqrt(2 mean(h^2))``.
+    pieces
+        How many separate tori a quasiperiodic orbit visits in turn. Its lines are combinations of the `frequencies`,
+        plus multiples of ``1 / pieces``.
     lyapunov
-        The exponents, if the verdict needed them.
+        The exponents that were measured last. None if the orbit repeats, diverges or is made of bits.
+    note
+        For chaos, how long it was seen; it may yet end. For "unknown", what stood in the way of a verdict.
     steps, window
         How many steps were run, and a window on the attractor.
     share
@@ -65,6 +72,8 @@ class Attractor(Motion):
     steps: int = 0
     window: Floats | None = field(default=None, repr=False)
     share: float = 1.0
+    pieces: int = 1
+    note: str | None = None
 
 
 class _Signs(NamedTuple):
@@ -76,7 +85,13 @@ class _Signs(NamedTuple):
 
 
 def attractor(
-    network: Network, *, start: ArrayLike | None = None, budget: int | None = None, rng: Seed = 0
+    network: Network,
+    *,
+    start: ArrayLike | None = None,
+    budget: int | None = None,
+    watch: int = 0,
+    count: int = _FEWEST_EXPONENTS,
+    rng: Seed = 0,
 ) -> Attractor:
     """Run a network until its kind of motion is sure.
 
@@ -89,6 +104,10 @@ def attractor(
         As for `generate`.
     budget
         The most steps to run before answering "unknown"; by default 30,000 windows, and at least 4,000,000.
+    watch
+        The fewest steps to run before answering "chaotic", since chaos can be a long transient.
+    count
+        The fewest exponents to measure, where the verdict needs any.
 
     Examples
     --------
@@ -97,10 +116,15 @@ def attractor(
     ('quasiperiodic', 1)
     """
     lags = undriven(network).lags
-    budget = max(30_000 * lags, 4_000_000) if budget is None else whole_number(budget, "budget", 200)
+    watch, count = whole_number(watch, "watch"), max(whole_number(count, "count", 1), _FEWEST_EXPONENTS)
+    budget = max(30_000 * lags, 4_000_000, 4 * watch) if budget is None else whole_number(budget, "budget", 200)
+    if watch > budget // 2:
+        raise InputError(f"watch must be at most half the budget of {budget:,} steps, as the run doubles in length.")
     window = one_window(start, network.window, rng)
     try:
-        return (_bit_attractor if generates_bits(network) else _settle)(network, window, budget)
+        if generates_bits(network):
+            return _bit_attractor(network, window, budget)
+        return _settle(network, window, budget, watch, count)
     except DivergenceError:
         return Attractor("diverged", None, None, np.empty(0))
 
@@ -122,12 +146,13 @@ def signal_of(series: Floats) -> Floats:
 def _bit_attractor(network: Network, window: Floats, budget: int) -> Attractor:
     found = cycle(network, start=window, budget=budget)
     if found.period is None:
-        return Attractor("unknown", None, None, np.empty(0), steps=budget)
+        note = f"The bits did not repeat within {budget:,} steps."
+        return Attractor("unknown", None, None, np.empty(0), steps=budget, note=note)
     run = generate(network, 2 * found.period, start=found.window, fields=True)
-    return _described(run, _cycle_motion(run.series, found.period), None, (found.transient or 0) + found.period)
+    return _described(run, _cycle_motion(run.series, found.period), (found.transient or 0) + found.period)
 
 
-def _settle(network: Network, window: Floats, budget: int) -> Attractor:
+def _settle(network: Network, window: Floats, budget: int, watch: int, count: int) -> Attractor:
     lags, done, stage = network.lags, 0, min(max(400 * network.lags, 20_000), budget // 2)
     size = np.abs(window).max()
     earlier: _Signs | None = None
@@ -138,20 +163,34 @@ def _settle(network: Network, window: Floats, budget: int) -> Attractor:
         window, done = run.window, done + stage
         last = done + 2 * stage > budget
         if np.ptp(run.series) <= STILL * max(np.abs(run.series).max(), min(size, 1.0) * STILL):
-            return _described(run, _cycle_motion(run.series, 1), None, done)
+            return _described(run, _cycle_motion(run.series, 1), done)
         if period := _period(run.series, lags):
-            return _described(run, _cycle_motion(run.series, period), None, done)
+            return _described(run, _cycle_motion(run.series, period), done)
+        steady = _is_steady(run.series)
         # Phases that lock to the window's period can take millions of steps to do so.
-        if _is_steady(run.series) and (last or _defect(run.series, 2 * lags) > 0.02):
+        if last or (steady and _defect(run.series, 2 * lags) > 0.02):
             steps = min(stage, max(2_000 * lags, 200_000))
-            exponents = _enough_exponents(network, window, steps)
+            # A first look is never the verdict, so its exponents are not kept.
+            wanted = _FEWEST_EXPONENTS if earlier is None and not last else count
+            exponents = _enough_exponents(network, window, steps, wanted)
             signs = _signs(exponents, steps)
-            if earlier is not None and (motion := _irregular_motion(run.series, exponents, signs, earlier)):
-                return _described(run, motion, exponents, done)
+            if steady and earlier is not None and (found := _irregular(run, exponents, signs, earlier, done, watch)):
+                return found
             earlier = signs
         if last:
-            return _described(run, Motion("unknown", None, None, np.empty(0)), None, done)
+            unknown = _described(run, Motion("unknown", None, None, np.empty(0)), done)
+            return replace(unknown, lyapunov=exponents, note=f"After {done:,} steps {_doubt(signs, steady=steady)}.")
         stage *= 2
+
+
+def _doubt(signs: _Signs, *, steady: bool) -> str:
+    if not steady:
+        return "the motion was still growing or dying away"
+    if signs.chaotic or signs.growing:
+        return "the largest exponent was positive, but not clearly so twice running"
+    if signs.neutral == 0:
+        return "all exponents were negative, but the orbit had not yet repeated"
+    return f"the spectral lines did not show a steady torus of dimension {signs.neutral}, as the exponents suggest"
 
 
 def _defect(series: Floats, period: int) -> float:
@@ -175,8 +214,7 @@ def _is_steady(series: Floats, tolerance: float = 0.2, period: int = 1) -> bool:
     return bool(abs(series[:half].std() - series[-half:].std()) <= tolerance * series.std())
 
 
-def _enough_exponents(network: Network, window: Floats, steps: int) -> Lyapunov:
-    count = 4
+def _enough_exponents(network: Network, window: Floats, steps: int, count: int) -> Lyapunov:
     while True:
         found = lyapunov(network, count=count, steps=steps, transient=steps // 5, start=window)
         if count >= network.window.state or (found.kaplan_yorke is not None and found.exponents[-1] < -10 / steps):
@@ -192,21 +230,27 @@ def _signs(found: Lyapunov, steps: int) -> _Signs:
     return _Signs(chaotic=False, neutral=neutral, growing=bool(found.exponents[0] > margins[0]))
 
 
-def _irregular_motion(series: Floats, found: Lyapunov, signs: _Signs, earlier: _Signs) -> Motion | None:
-    """Chaos or a torus, if either is sure."""
-    if signs.chaotic and earlier.chaotic:
-        return Motion("chaotic", found.kaplan_yorke, None, np.empty(0))
+def _irregular(run: Run, found: Lyapunov, signs: _Signs, earlier: _Signs, done: int, watch: int) -> Attractor | None:
+    """Chaos or a torus, if either is sure after `done` steps."""
+    if signs.chaotic and earlier.chaotic and done >= watch:
+        chaos = _described(run, Motion("chaotic", found.kaplan_yorke, None, np.empty(0)), done)
+        note = f"Chaos was seen up to step {done:,}, and may yet end; a larger `watch` follows it for longer."
+        return replace(chaos, lyapunov=found, note=note)
     if signs.neutral == 0 or signs.neutral != earlier.neutral or signs.growing:
         return None
-    lines = find_lines(series, 15)
-    fundamentals = fundamentals_of(lines.frequencies, lines.errors)
-    if not all(_is_sharp(lines, frequency, len(series)) for frequency in fundamentals):
+    lines = find_lines(run.series, 15)
+    torus = torus_of(lines.frequencies, lines.errors)
+    dimension = len(torus.frequencies)
+    if not dimension or not all(_is_sharp(lines, frequency, len(run.series)) for frequency in torus.frequencies):
         return None
-    # A linear oscillation has a neutral amplitude as well as a neutral phase.
-    linear = len(fundamentals) < signs.neutral and lines.explained > 1 - 1e-12
-    if len(fundamentals) == signs.neutral or linear:
-        return Motion("quasiperiodic", len(fundamentals), None, fundamentals)
-    return None
+    # A locked phase may be held too weakly to tell from neutral, and a linear oscillation has a neutral amplitude too.
+    most_neutral = np.inf if lines.explained > 1 - 1e-12 else torus.generators
+    if not dimension <= signs.neutral <= most_neutral:
+        return None
+    gap = np.diff(np.sort(lines.frequencies), prepend=0.0).min()
+    enough = int(_UNIT_BINS / max(gap, 1 / len(run.series))) + 2**14
+    motion = Motion("quasiperiodic", dimension, None, torus.frequencies)
+    return replace(_described(run, motion, done, enough), lyapunov=found, pieces=torus.pieces)
 
 
 def _is_sharp(lines: Lines, frequency: float, size: int) -> bool:
@@ -235,18 +279,21 @@ def _unit_motion(signal: Floats, largest: float, whole: Motion) -> Motion:
         return whole
     lines = find_lines(signal, 6)
     strong = np.abs(lines.coefficients) >= _UNIT_LINES * np.abs(lines.coefficients).max(initial=0.0)
-    own = fundamentals_of(lines.frequencies[strong], lines.errors[strong])[: len(whole.frequencies)]
+    torus = torus_of(lines.frequencies[strong], lines.errors[strong])
+    if not len(torus.frequencies):
+        return _cycle_motion(signal, torus.pieces)
+    own = torus.frequencies[: len(whole.frequencies)]
     return Motion(whole.regime, len(own), None, own)
 
 
-def _described(run: Run, motion: Motion, exponents: Lyapunov | None, steps: int) -> Attractor:
+def _described(run: Run, motion: Motion, steps: int, unit_steps: int | None = None) -> Attractor:
+    """The units' motions are taken from the first `unit_steps` of the run."""
     assert run.fields is not None
-    largest = float(np.ptp(run.fields, axis=0).max())
-    units = tuple(_unit_motion(signal, largest, motion) for signal in run.fields.T)
+    signals = np.ascontiguousarray(run.fields[:unit_steps].T)
+    largest = float(np.ptp(signals, axis=1).max())
+    units = tuple(_unit_motion(signal, largest, motion) for signal in signals)
     amplitudes = field_amplitudes(run.fields, motion.period)
-    return Attractor(
-        **vars(motion), units=units, amplitudes=amplitudes, lyapunov=exponents, steps=steps, window=run.window
-    )
+    return Attractor(**vars(motion), units=units, amplitudes=amplitudes, steps=steps, window=run.window)
 
 
 def field_amplitudes(fields: Floats, period: int | None = None) -> Floats:

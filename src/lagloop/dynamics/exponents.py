@@ -1,6 +1,7 @@
 """Lyapunov exponents."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,12 @@ from numpy.typing import ArrayLike
 
 from lagloop.dynamics.engine import run_chunks
 from lagloop.dynamics.generation import driving_rows, input_table, one_window, run_orbits
-from lagloop.kernels.tangents import grow_tangents
-from lagloop.network.derivatives import by_output, input_gradients
-from lagloop.network.network import Network, as_network, bounds_table, is_smooth
-from lagloop.network.packing import aligned_zeros, whole_vectors
-from lagloop.support.checks import Floats, Mask, Seed, affordable, whole_number
+from lagloop.dynamics.tangents import Tangents
+from lagloop.network.network import Network, as_network, bounds_table
+from lagloop.support.checks import Floats, Mask, Seed, generator, number, whole_number
 from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.records import Record
-from lagloop.support.threads import checkpoint, serial_blas
+from lagloop.support.threads import serial_blas
 
 _BLOCKS = 10
 
@@ -32,7 +31,8 @@ class Lyapunov(Record):
     kaplan_yorke
         The Kaplan-Yorke dimension, or None if more exponents are needed for their sum to turn negative.
     conditional
-        Whether they are of a driven orbit. They then say how fast two copies under the same inputs meet or part.
+        Whether they are of an orbit driven by inputs or noise. They then say how fast two copies under the same
+        drive meet or part.
     """
 
     exponents: Floats
@@ -56,6 +56,7 @@ def lyapunov(
     transient: int | None = None,
     start: ArrayLike | None = None,
     inputs: ArrayLike | None = None,
+    noise: float = 0.0,
     rng: Seed = 0,
 ) -> Lyapunov:
     """The leading Lyapunov exponents of a network's orbit, by Benettin's method.
@@ -68,7 +69,7 @@ def lyapunov(
         Steps to average over; by default 1,000 windows, and at least 100,000.
     transient
         Steps to discard first; by default 1,000 windows. The tangent vectors align during the last of them.
-    start, inputs, rng
+    start, inputs, noise, rng
         As for `generate`. With inputs, the transient is by default their first tenth, and the steps are the rest.
 
     Raises
@@ -93,35 +94,40 @@ def lyapunov(
         raise InputError("Exponents belong to one orbit, so inputs must be one table.")
     aligning = min(transient, steps // 5)
     skipped = transient - aligning
-    lead_in = run_orbits([network], one_window(start, window, rng)[None], 0, inputs=driving, transient=skipped)
+    noise, random = number(noise, "noise"), generator(rng)
+    first = one_window(start, window, random)[None]
+    stream = random.spawn(1)[0] if noise else random  # the one that `generate` would draw from
+    lead_in = run_orbits([network], first, 0, inputs=driving, transient=skipped, noise=noise, rng=[stream])
     if lead_in.diverged_at[0]:
         raise DivergenceError(int(lead_in.diverged_at[0]))
     later, bounds = None if driving is None else driving[:, skipped:], bounds_table(network)
 
+    def draw_noise(target: Floats) -> None:
+        target[:] = stream.normal(0.0, noise, target.shape)
+
     def pieces() -> Iterator[Piece]:
-        for chunk in run_chunks([network], lead_in.window, aligning + steps, inputs=later, record_fields=True):
+        draw = draw_noise if noise else None
+        chunks = run_chunks([network], lead_in.window, aligning + steps, inputs=later, draw_noise=draw, record_fields=True)
+        for chunk in chunks:
             if not (finite := np.isfinite(chunk.values)).all():
                 raise DivergenceError(skipped + chunk.first + int(finite.all(axis=1).argmin()) + 1)
             yield Piece(chunk.fields[:, :, 0], (chunk.values == bounds).any(axis=2))
 
-    return exponents_along(network, pieces(), count, aligning, steps)
+    found = exponents_along(network, pieces(), count, aligning, steps)
+    return replace(found, conditional=True) if noise else found
 
 
 def exponents_along(network: Network, pieces: Iterable[Piece], count: int, aligning: int, steps: int) -> Lyapunov:
     """The exponents along any orbit, given in pieces of ``aligning + steps`` rows in all."""
-    tangents, window = _Tangents(network, count), network.window
+    tangents, window = Tangents(network, count), network.window
     ends = aligning + np.arange(_BLOCKS + 1) * steps // _BLOCKS
-    size = window.width * window.channels
-    piece_rows = max(16, min(60_000 // size * (1 + count // 16), 100_000_000 // (size * count)))
     growth: list[Floats] = []
     done = 0
     with serial_blas:
         for fields, clipped in pieces:
             while len(fields):
-                rows = min(piece_rows, ends[len(growth)] - done, len(fields))
-                gradients = input_gradients(network, by_output(network, fields[:rows]))
-                gradients[clipped[:rows].ravel()] = 0.0
-                tangents.advance(window.stepped_by_channel(gradients))
+                rows = min(ends[len(growth)] - done, len(fields))
+                tangents.advance(fields[:rows], clipped[:rows])
                 fields, clipped = fields[rows:], clipped[rows:]
                 done += rows
                 if done == ends[len(growth)]:
@@ -145,45 +151,3 @@ def kaplan_yorke(exponents: Floats, complete: bool) -> float | None:
     if whole == len(exponents):
         return float(whole) if complete else None
     return float(whole - sums[whole] / exponents[whole])
-
-
-class _Tangents:
-    """Tangent vectors, and their growth since it was last collected."""
-
-    def __init__(self, network: Network, count: int) -> None:
-        read = network.weights[0].any(axis=0) & is_smooth(network)
-        read |= network.skip is not None and np.atleast_2d(network.skip).any(axis=0)
-        # Lags beyond the last one that is read are erased. Of the rest, the most strongly contracted direction
-        # follows exactly from the determinant, which spares the vectors the widest spread of rates.
-        lags = int(np.flatnonzero(network.window.split(read)[0].any(axis=1)).max(initial=-1)) + 1
-        kept = network.window._replace(lags=lags)
-        self.lags, self.count = kept.span, count
-        self.by_determinant = count >= lags > 0 and network.channels == 1
-        self.carried = min(count, kept.state) - self.by_determinant
-        affordable(6 * self.lags * self.carried, "The tangent vectors")
-        self.basis = aligned_zeros(self.lags + max(4 * self.lags, 256), whole_vectors(self.carried))
-        self.window = self.basis[: self.lags, : self.carried]
-        self.window[:] = np.random.default_rng(0).standard_normal(self.window.shape)
-        self.scratch = (aligned_zeros(self.carried, whole_vectors(self.lags)), np.zeros((self.carried, 2)))
-        self.sizes = np.zeros(self.carried)
-        self.growth, self.volume, self.interval = np.zeros(self.carried), 0.0, 8
-
-    def advance(self, gradients: Floats) -> None:
-        checkpoint()
-        gradients = np.ascontiguousarray(gradients[:, : self.lags])
-        if self.carried:
-            self.interval = grow_tangents(gradients, self.basis, *self.scratch, self.growth, self.interval)
-        if self.by_determinant:
-            with np.errstate(divide="ignore"):
-                self.volume += np.log(np.abs(gradients[:, -1])).sum()
-
-    def collect(self) -> Floats:
-        growth, before = np.full(self.count, -np.inf), self.sizes
-        with np.errstate(divide="ignore", invalid="ignore"):
-            # Elimination leaves the vectors skewed, and their orthogonal parts settle the account.
-            self.sizes = np.log(np.abs(np.diagonal(np.linalg.qr(self.window, mode="r"))))
-            growth[: self.carried] = self.growth + self.sizes - before
-            if self.by_determinant:
-                growth[self.carried] = self.volume - growth[: self.carried].sum()
-        self.growth[:], self.volume = 0.0, 0.0
-        return growth

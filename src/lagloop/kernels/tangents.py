@@ -2,17 +2,48 @@
 
 Vectors are the columns of `basis`, whose rows run oldest first. They are kept apart by Gaussian elimination, which
 preserves the same nested subspaces as a QR factorisation at a fraction of the cost.
+
+A long window that few units read costs far less: as in `convolution.py`, what earlier blocks add to each unit's field
+comes from a partitioned FFT, with one vector in each lane.
 """
 
 import math
+from typing import NamedTuple
 
 from lagloop.kernels import simd
 from lagloop.kernels.compiler import inline, kernel
-from lagloop.kernels.simd import SINGLE, TILE, fma, load, load_scalar, load_tile, store
+from lagloop.kernels.convolution import _transform
+from lagloop.kernels.simd import SINGLE, TILE, Vector, fma, load, load_scalar, load_tile, store
 from lagloop.support.checks import Floats
 
 _EXTREME = 1e100
 _ROUNDING = 1e-16
+
+
+class Blocks(NamedTuple):
+    """What the FFT needs, for blocks of B steps. The last three are scratch space."""
+
+    recent: Floats  # (units, B): the weights of lags 1 to B
+    filters: Floats  # (units, B, partitions, 2)
+    twiddles: Floats
+    ring: Floats  # (partitions, B, 2, vectors): the spectra of past blocks
+    known: Floats  # (units, B, 2, vectors)
+    gradient: Floats  # (B,)
+
+
+@inline
+def _weighted_sum(basis: Floats, newest: int, gradients: Floats, at: int, lags: int) -> Vector:
+    """Of four columns of `basis`, back from entry `newest`, with the weights from `gradients[at]` on."""
+    width = basis.shape[1]
+    a = b = c = d = simd.filled(load(SINGLE, basis, 0), 0.0)  # four sums, so that none waits for the last
+    for lag in range(lags - 1, lags % 4, -4):
+        a = fma(load(SINGLE, basis, newest - lag * width), load_scalar(gradients, at + lag), a)
+        b = fma(load(SINGLE, basis, newest - (lag - 1) * width), load_scalar(gradients, at + lag - 1), b)
+        c = fma(load(SINGLE, basis, newest - (lag - 2) * width), load_scalar(gradients, at + lag - 2), c)
+        d = fma(load(SINGLE, basis, newest - (lag - 3) * width), load_scalar(gradients, at + lag - 3), d)
+    for lag in range(lags % 4):
+        a = fma(load(SINGLE, basis, newest - lag * width), load_scalar(gradients, at + lag), a)
+    return (a + b) + (c + d)
 
 
 @inline
@@ -30,15 +61,70 @@ def _propagate(basis: Floats, gradients: Floats, first: int, steps: int) -> None
     for step in range(steps):
         for column in range(tiled, width, 4):
             newest, at = (lags + step - 1) * width + column, (first + step) * lags
-            a = b = c = d = simd.filled(load(SINGLE, basis, 0), 0.0)  # four sums, so that none waits for the last
-            for lag in range(lags - 1, lags % 4, -4):
-                a = fma(load(SINGLE, basis, newest - lag * width), load_scalar(gradients, at + lag), a)
-                b = fma(load(SINGLE, basis, newest - (lag - 1) * width), load_scalar(gradients, at + lag - 1), b)
-                c = fma(load(SINGLE, basis, newest - (lag - 2) * width), load_scalar(gradients, at + lag - 2), c)
-                d = fma(load(SINGLE, basis, newest - (lag - 3) * width), load_scalar(gradients, at + lag - 3), d)
-            for lag in range(lags % 4):
-                a = fma(load(SINGLE, basis, newest - lag * width), load_scalar(gradients, at + lag), a)
-            store(basis, newest + width, (a + b) + (c + d))
+            store(basis, newest + width, _weighted_sum(basis, newest, gradients, at, lags))
+
+
+@inline
+def _take_block(basis: Floats, stop: int, blocks: Blocks, slot: int) -> None:
+    """Put in a slot of the ring the spectrum of the block that ends before row `stop`."""
+    block, width = len(blocks.twiddles), basis.shape[1]
+    at, zero = slot * 2 * block * width, simd.filled(load(SINGLE, basis, 0), 0.0)
+    for step in range(block):
+        row, point = stop - block + step, at + 2 * step * width
+        for column in range(0, width, 4):
+            store(blocks.ring, point + column, load(SINGLE, basis, row * width + column) if row >= 0 else zero)
+            store(blocks.ring, point + width + column, zero)
+    _transform(blocks.ring, at, width, blocks.twiddles, False)
+
+
+@inline
+def _fill_known(blocks: Blocks, newest: int) -> None:
+    """What the blocks in the ring add to each unit's field over the next block."""
+    ring, filters, known = blocks.ring, blocks.filters, blocks.known
+    parts, block, _, width = ring.shape
+    span = 2 * block * width
+    for unit in range(len(filters)):
+        for point in range(block):
+            for entry in range(2 * point * width, (2 * point + 1) * width, 4):
+                real = imaginary = simd.filled(load(SINGLE, ring, 0), 0.0)
+                slot, at = newest, (unit * block + point) * 2 * parts
+                for part in range(at, at + 2 * parts, 2):
+                    x, xi = load(SINGLE, ring, slot * span + entry), load(SINGLE, ring, slot * span + entry + width)
+                    w, wi = load_scalar(filters, part), load_scalar(filters, part + 1)
+                    real, imaginary = real + fma(x, w, -xi * wi), imaginary + fma(x, wi, xi * w)
+                    slot = slot - 1 if slot else parts - 1
+                store(known, unit * span + entry, real)
+                store(known, unit * span + entry + width, imaginary)
+        _transform(known, unit * span, width, blocks.twiddles, True)
+
+
+@inline
+def _finish_step(basis: Floats, row: int, slopes: Floats, at: int, blocks: Blocks, step: int) -> None:
+    """Fill a row from what is known ahead and the `step` rows of its own block."""
+    (units, block), width = blocks.recent.shape, basis.shape[1]
+    for lag in range(0, step, 4):
+        total = load(SINGLE, blocks.recent, lag) * slopes[at, 0]
+        for unit in range(1, units):
+            total = fma(load(SINGLE, blocks.recent, unit * block + lag), slopes[at, unit], total)
+        store(blocks.gradient, lag, total)
+    for column in range(0, width, 4):
+        total = _weighted_sum(basis, (row - 1) * width + column, blocks.gradient, 0, step)
+        for unit in range(units):
+            total = fma(load(SINGLE, blocks.known, 2 * (unit * block + step) * width + column), slopes[at, unit], total)
+        store(basis, row * width + column, total)
+
+
+@inline
+def _propagate_blocks(basis: Floats, lags: int, slopes: Floats, blocks: Blocks, first: int, steps: int) -> None:
+    """`_propagate`, a block at a time."""
+    parts, block = len(blocks.ring), len(blocks.twiddles)
+    for done in range(0, steps, block):
+        newest = done // block
+        for age in range(1 if done else parts):
+            _take_block(basis, lags + done - age * block, blocks, (newest - age) % parts)
+        _fill_known(blocks, newest % parts)
+        for step in range(min(block, steps - done)):
+            _finish_step(basis, lags + done + step, slopes, first + done + step, blocks, step)
 
 
 @inline
@@ -107,19 +193,31 @@ def _eliminate(vectors: Floats, pivots: Floats) -> float:
 
 @kernel
 def grow_tangents(
-    gradients: Floats, basis: Floats, vectors: Floats, pivots: Floats, growth: Floats, interval: int
+    gradients: Floats,
+    blocks: Blocks | None,
+    basis: Floats,
+    lags: int,
+    vectors: Floats,
+    pivots: Floats,
+    growth: Floats,
+    interval: int,
 ) -> int:
     """Carry `basis` along the rows of `gradients` (lag 1 first), adding each vector's log growth to `growth`.
+
+    With `blocks`, the gradients are by the fields of its units instead.
 
     Return the interval between eliminations, which follows the spread of the growth rates. `vectors` and `pivots`
     are scratch space, and the rows of `basis` after the window bound the interval.
     """
-    lags, done = gradients.shape[1], 0
+    done = 0
     # The cancellation to aim for between eliminations. For few vectors they are cheap, so more digits are kept.
     aim = 1e3 if len(growth) <= 16 else 1e8
     while done < len(gradients):
         steps = min(interval, len(gradients) - done)
-        _propagate(basis, gradients, done, steps)
+        if blocks is None:
+            _propagate(basis, gradients, done, steps)
+        else:
+            _propagate_blocks(basis, lags, gradients, blocks, done, steps)
         for index in range(len(growth)):
             for lag in range(lags):
                 vectors[index, lag] = basis[steps + lag, index]
