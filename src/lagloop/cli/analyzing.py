@@ -1,15 +1,22 @@
 """`lagloop analyze`."""
 
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import lagloop as ll
 from lagloop.cli.console import begin, brief, show, show_json, show_table
 from lagloop.support.errors import InputError
+from lagloop.support.words import in_prose
+
+_ALIGNING = 200  # windows
+_STABILITY = {True: "stable", False: "unstable", None: "undecided"}
 
 
 def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = False, plot: Path | None = None) -> None:
-    """Find a network's attractor and exponents, beside its onset and stationary states from theory.
+    """Find a network's attractor and exponents, beside its fixed points, onset and stationary states from theory.
 
     Parameters
     ----------
@@ -26,12 +33,15 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
     """
     begin([network], [], plot)
     net = ll.read_network(network)
-    found = ll.attractor(net, rng=seed)
+    found = ll.attractor(net, count=count, rng=seed)
     results: dict[str, Any] = {"network": repr(net)} | {
-        name: getattr(found, name) for name in ("regime", "dimension", "period", "frequencies", "amplitudes")
+        name: getattr(found, name) for name in ("regime", "note", "dimension", "period", "frequencies", "amplitudes")
     }
+    results["pieces"] = found.pieces if found.pieces > 1 else None
     if found.window is not None:
-        exponents = ll.lyapunov(net, count=count, start=found.window)
+        # The orbit has settled, so the transient only has to align the tangent vectors.
+        exponents = found.lyapunov or ll.lyapunov(net, count=count, transient=_ALIGNING * net.lags, start=found.window)
+        exponents = replace(exponents, exponents=exponents.exponents[:count], errors=exponents.errors[:count])
         # For regular motion the dimension is exact, and a barely negative exponent would make this estimate differ.
         irregular = found.regime in ("chaotic", "unknown")
         results |= {
@@ -39,14 +49,8 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
             "exponents": exponents.exponents,
             "kaplan_yorke": exponents.kaplan_yorke if irregular else None,
         }
-    # The critical value of equal gains says nothing about a network whose gains differ.
-    vary, states = "all" if len(set(net.gains)) == 1 else "first", []
-    try:
-        onset = ll.theory.onset(net, vary=vary)
-        results |= {"critical_gain": onset.gain, "vary": vary, "onset_frequency": onset.frequency}
-        states = ll.theory.solve(net)
-    except InputError as error:
-        results["theory"] = str(error)
+    from_theory, states = _theory(net)
+    results |= from_theory
     rows = [
         {
             "stable": state.stable,
@@ -66,7 +70,35 @@ def analyze(network: Path, /, *, count: int = 5, seed: int = 0, json: bool = Fal
         _draw_analysis(net, ll.generate(net, max(200 * net.lags, 20_000), start=found.window).series, exponents, plot)
 
 
+def _theory(network: Any) -> tuple[dict[str, Any], list[Any]]:
+    """The results that theory can give, with the reasons for those that it cannot; and the stationary states."""
+    results: dict[str, Any] = {}
+    remarks: list[str | None] = []
+
+    @contextlib.contextmanager
+    def remarking() -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            remarks.append(str(error))
+
+    with remarking():
+        results["fixed_points"] = [vars(point) for point in ll.theory.fixed_points(network)]
+    # The critical value of equal gains says nothing about a network whose gains differ.
+    vary, states = "all" if len(set(network.gains)) == 1 else "first", ll.theory.States()
+    with remarking():
+        onset = ll.theory.onset(network, vary=vary)
+        results |= {"critical_gain": onset.gain, "vary": vary, "onset_frequency": onset.frequency}
+    with remarking():
+        states = ll.theory.solve(network)
+    if text := " ".join(dict.fromkeys(filter(None, [*remarks, states.note]))):
+        results["theory"] = text
+    return results, states
+
+
 def _show_analysis(results: dict[str, Any], states: list[dict[str, Any]]) -> None:
+    points = [f"{brief(point['value'])} ({_STABILITY[point['stable']]})" for point in results.get("fixed_points", ())]
+    results = results | {"fixed_points": in_prose(points) if points else None}
     lines = {name: brief(value) for name, value in results.items() if value is not None}
     if lines.pop("vary", "all") == "first":
         lines["critical_gain"] += " for the first layer, with the other gains as they are"

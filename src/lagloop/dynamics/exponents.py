@@ -107,7 +107,9 @@ def lyapunov(
 
     def pieces() -> Iterator[Piece]:
         draw = draw_noise if noise else None
-        chunks = run_chunks([network], lead_in.window, aligning + steps, inputs=later, draw_noise=draw, record_fields=True)
+        chunks = run_chunks(
+            [network], lead_in.window, aligning + steps, inputs=later, draw_noise=draw, record_fields=True
+        )
         for chunk in chunks:
             if not (finite := np.isfinite(chunk.values)).all():
                 raise DivergenceError(skipped + chunk.first + int(finite.all(axis=1).argmin()) + 1)

@@ -14,6 +14,7 @@ _FAINTEST = 1e-9  # of the strongest line
 _ABOVE_SIDELOBES = 0.02  # the taper's highest sidelobe is 0.005 of its peak
 _CLOSEST = 1.0  # bins between two lines that can be told apart
 _NEAR = 12.0  # bins within which two lines feel each other
+_AROUND = 16  # points of the spectrum, or 8 bins, on either side of a line
 _QUADRATURE = (np.arange(64) + 0.5) / 64 - 0.5
 
 
@@ -138,6 +139,17 @@ def _new_peaks(fit: _Fit, heights: Floats, room: int) -> Floats:
 
 def find_lines(series: Floats, count: int) -> Lines:
     """Up to `count` lines that stand clear of the noise around them, strongest first."""
+    return lines_and_rest(series, count)[0]
+
+
+def near_lines(rest: Floats, frequencies: Floats) -> Floats:
+    """A row for each frequency, with the heights of the spectrum `rest` around it."""
+    around = np.round(frequencies * 2 * (len(rest) - 1)).astype(int)[:, None] + np.arange(-_AROUND, _AROUND + 1)
+    return np.asarray(rest[np.clip(around, 0, len(rest) - 1)])
+
+
+def lines_and_rest(series: Floats, count: int) -> tuple[Lines, Floats]:
+    """`find_lines`, and the amplitude spectrum of what they leave, from frequency 0 to 1/2."""
     scale = np.abs(series).max() or 1.0
     fit = _Fit(series / scale)
     variance = fit.misfit
@@ -152,7 +164,7 @@ def find_lines(series: Floats, count: int) -> Lines:
     frequencies = frequencies - np.round(frequencies)
     coefficients, frequencies = np.where(frequencies < 0, coefficients.conj(), coefficients), np.abs(frequencies)
     # What is left near a line, be it noise or drift, bounds how well the line is placed.
-    around = np.round(frequencies * 2 * (len(heights) - 1)).astype(int)[:, None] + np.arange(-16, 17)
-    unrest = heights[np.clip(around, 0, len(heights) - 1)].max(axis=1)
+    unrest = near_lines(heights, frequencies).max(axis=1)
     errors = unrest / np.abs(coefficients) / fit.size + 1e-15
-    return Lines(frequencies, coefficients * scale, errors, 1 - fit.misfit / variance if len(order) else 0.0)
+    explained = 1 - fit.misfit / variance if len(order) else 0.0
+    return Lines(frequencies, coefficients * scale, errors, explained), heights * scale

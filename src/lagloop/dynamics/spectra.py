@@ -5,12 +5,15 @@ import scipy.fft
 from numpy.typing import ArrayLike
 
 from lagloop.dynamics.fundamentals import fundamentals_of
-from lagloop.dynamics.lines import find_lines, taper
-from lagloop.support.checks import Floats, finite_array, finite_series, whole_number
+from lagloop.dynamics.lines import Lines, lines_and_rest, near_lines, taper
+from lagloop.support.checks import Floats, Mask, finite_array, finite_series, whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.records import Record
 
 _SHORTEST = 16
+_SHARP = 0.02  # a skirt below this share of its line is only leakage, or fainter lines
+_LEVEL = 3.0  # white noise near a line stays below this many times its median elsewhere
+_FAINT = 0.01  # of the strongest line; fainter smears are the noise that any measured cycle has
 
 
 class Frequencies(Record):
@@ -24,7 +27,8 @@ class Frequencies(Record):
         How far each frequency may be off, given what is left of the spectrum around it.
     fundamentals
         The independent frequencies, at most eight, of which the lines are whole-number combinations, aliasing
-        included.
+        included. There are none if some lines are smeared, as the peaks of chaos are. Very weak chaos, and chaos
+        whose only line is that of its bands, can pass for a cycle with noise; `lyapunov` tells them apart.
     explained
         The share of the variance that the lines account for.
     """
@@ -56,10 +60,18 @@ def frequencies(series: ArrayLike, *, count: int = 15) -> Frequencies:
     >>> frequencies(np.sin(0.7 * t) + 0.3 * np.sin(1.9 * t)).frequencies.round(8)
     array([0.11140846, 0.30239439])
     """
-    lines = find_lines(finite_series(series, _SHORTEST), whole_number(count, "count", 1, 500))
+    lines, rest = lines_and_rest(finite_series(series, _SHORTEST), whole_number(count, "count", 1, 500))
     amplitudes, phases = np.abs(lines.coefficients), np.angle(lines.coefficients)
-    fundamentals = fundamentals_of(lines.frequencies, lines.errors)
+    steady = _steady(lines, rest)
+    fundamentals = fundamentals_of(lines.frequencies[steady], lines.errors[steady])
     return Frequencies(lines.frequencies, amplitudes, phases, lines.errors, fundamentals, lines.explained)
+
+
+def _steady(lines: Lines, rest: Floats) -> Mask:
+    """Which lines are steady cycles. A peak that wanders leaves a skirt when it is removed, and discredits them all."""
+    amplitudes, skirts = np.abs(lines.coefficients), np.median(near_lines(rest, lines.frequencies), axis=1)
+    steady = skirts <= np.maximum(_SHARP * amplitudes, _LEVEL * np.median(rest))
+    return np.asarray(steady & (steady | (amplitudes < _FAINT * amplitudes.max(initial=0.0))).all())
 
 
 def spectrum(series: ArrayLike) -> Spectrum:

@@ -61,7 +61,9 @@ class Tangents:
             return None
         filters = np.ascontiguousarray(packed_copies(self.network).filters(block)[..., 0])
         ring, known = aligned_zeros(filters.shape[2], block, 2, width), aligned_zeros(units, block, 2, width)
-        return Blocks(self.weights[:, :block].copy(), filters, twiddle_factors(block), ring, known, aligned_zeros(block))
+        return Blocks(
+            self.weights[:, :block].copy(), filters, twiddle_factors(block), ring, known, aligned_zeros(block)
+        )
 
     def advance(self, fields: Floats, clipped: Mask) -> None:
         """Follow some steps, given the first layer's fields and which outputs were held at a bound."""

@@ -1,13 +1,12 @@
 """The built-in measures of network sweeps. Each takes networks of one shape, and gives a dict of results for each."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lagloop.dynamics.attractors import attractor, field_amplitudes, settled_mean
-from lagloop.dynamics.exponents import lyapunov
+from lagloop.dynamics.exponents import Lyapunov, lyapunov
 from lagloop.dynamics.generation import run_orbits
 from lagloop.learning.measures import length
 from lagloop.network.network import Network
@@ -60,10 +59,15 @@ def _regime(orbits: Orbits) -> Results:
 def _exponents(orbits: Orbits) -> Results:
     missing = dict.fromkeys(("largest_exponent", "exponents", "kaplan_yorke"))
 
-    def measured(network: Network, window: Floats) -> dict[str, Any]:
+    def measured(network: Network, window: Floats, noise: float, start: int) -> dict[str, Any]:
         if not np.isfinite(window).all():
             return missing
-        spectrum = functools.partial(lyapunov, network, transient=100 * network.lags, start=window, **orbits.options)
+
+        def spectrum(**options: Any) -> Lyapunov:
+            # A stream of its own keeps the noise the same whatever else is measured.
+            random, transient = np.random.default_rng([start, 3]), 100 * network.lags
+            return lyapunov(network, transient=transient, start=window, noise=noise, rng=random, **orbits.options | options)
+
         try:
             found = spectrum()
         except DivergenceError:
@@ -74,7 +78,7 @@ def _exponents(orbits: Orbits) -> Results:
                 dimension = spectrum(count=count).kaplan_yorke
         return dict(zip(missing, (float(found.exponents[0]), found.exponents, dimension)))
 
-    return list(map(measured, orbits.networks, orbits.windows))
+    return list(map(measured, orbits.networks, orbits.windows, orbits.noise, orbits.starts))
 
 
 def _learning(orbits: Orbits) -> Results:
@@ -153,7 +157,7 @@ MEASURES = {
     "amplitude": Measure(_amplitude, "rms", ("steps",), noisy=True, batch=32),
     "regime": Measure(_regime, "regime", ("budget",)),
     "dimension": Measure(_regime, "dimension", ("budget",)),
-    "exponents": Measure(_exponents, "largest_exponent", ("steps", "count")),
+    "exponents": Measure(_exponents, "largest_exponent", ("steps", "count"), noisy=True),
     "learning": Measure(
         _learning,
         "overlap",

@@ -1,5 +1,7 @@
 """Following stationary states along a gain."""
 
+from dataclasses import field
+
 import numpy as np
 import scipy  # its slow modules load on first use
 from numpy.typing import ArrayLike
@@ -10,9 +12,9 @@ from lagloop.support.records import Record
 from lagloop.support.threads import serial_blas
 from lagloop.theory.balance import Ansatz, solve_torus, torus_lines
 from lagloop.theory.linear import Onset, first_layer, onset, varied_layers, with_gain
-from lagloop.theory.response import is_real_mode, response
+from lagloop.theory.response import MOST_MODES, is_real_mode, response
 from lagloop.theory.stability import other_modes
-from lagloop.theory.states import MOST_MODES, State, check_solvable, solve, unit_amplitudes
+from lagloop.theory.states import State, check_solvable, solve
 
 
 class Branch(Record):
@@ -24,17 +26,15 @@ class Branch(Record):
         One entry per state.
     frequencies, amplitudes
         (states, modes) and (states, first-layer units, modes).
+    unit_amplitudes
+        `State.unit_amplitudes` of each state, as (states, first-layer units).
     """
 
     gains: Floats
     frequencies: Floats
     amplitudes: Floats
     stable: Mask
-
-    @property
-    def unit_amplitudes(self) -> Floats:
-        """`State.unit_amplitudes` of each state, as (states, first-layer units)."""
-        return unit_amplitudes(self.frequencies[:, None], self.amplitudes)
+    unit_amplitudes: Floats = field(repr=False)
 
 
 def branches(network: Network, gains: ArrayLike, *, vary: str = "all", resonances: bool = True) -> list[Branch]:
@@ -63,7 +63,7 @@ def branches(network: Network, gains: ArrayLike, *, vary: str = "all", resonance
             )
             nearest.append((gain, state))
         previous = gain
-    columns = ("frequencies", "amplitudes", "stable")
+    columns = ("frequencies", "amplitudes", "stable", "unit_amplitudes")
     return [
         Branch(
             np.array([gain for gain, _ in track]),

@@ -10,6 +10,8 @@ from lagloop.support.checks import Floats, Integers
 
 Complexes: TypeAlias = NDArray[np.complex128]
 
+MOST_MODES = 8  # every combination of them is solved
+
 
 def response(weights: Floats, frequencies: Floats | Complexes) -> Complexes:
     """``sum_j weights[..., j - 1] exp(-2 pi i f j)`` over lags j, for each frequency f."""
@@ -31,6 +33,17 @@ def components(weights: Floats) -> tuple[Integers, Complexes]:
     sizes = np.abs(coefficients).max(axis=0)
     wavenumbers = np.flatnonzero(sizes > 1e-9 * sizes.max())
     return wavenumbers, coefficients[:, wavenumbers]
+
+
+def most_wavenumbers(lags: int) -> int:
+    """How many wavenumbers are few enough to solve for one by one."""
+    return max(MOST_MODES, lags // 4)
+
+
+def is_dense(wavenumbers: int, lags: int) -> bool:
+    """Whether there are so many that the modes lie between them rather than at them."""
+    # A short window has few wavenumbers in all, and is dense if it lacks at most one of them.
+    return wavenumbers > min(most_wavenumbers(lags), lags // 2 - 1)
 
 
 def is_real_mode(frequencies: Floats) -> NDArray[np.bool_]:

@@ -1,16 +1,33 @@
-"""Whether a stationary state is stable, by Nyquist's criterion."""
+"""Whether a stationary state is stable: by Nyquist's criterion, and by the growth of disturbances along it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
+from lagloop.dynamics.exponents import Piece, exponents_along
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats
 from lagloop.theory.balance import Ansatz, run_pass
 from lagloop.theory.linear import first_layer
+from lagloop.theory.linearisation import alternating_loop, decays
 from lagloop.theory.response import Complexes, in_phase, is_real_mode, response
 
 _BAND = 0.95  # bins around one of several lines within which a disturbance counts as its sideband
 _PER_BIN = 16
+_ALIGNING, _FOLLOWED = 100, 300  # windows for which disturbances are followed; rates are then good to about 0.003
+_PIECE = 4_096  # steps
+# Rates are per window. A state that is right has a zero for each phase, and negative ones besides.
+_ZERO_RATE = 0.015
+_DECAYING_RATE = -0.003
+
+
+class Disturbances(NamedTuple):
+    """Whether some disturbance clearly `grows`, and whether their rates `confirm` a stable torus."""
+
+    grows: bool
+    confirm: bool
 
 
 def _slopes(network: Network, lines: Ansatz) -> Floats:
@@ -29,7 +46,32 @@ def _modes_beyond(loop: Floats, running: Floats, bins: float) -> tuple[Floats, F
     return frequencies[apart], gains[apart]
 
 
+def disturbances(network: Network, lines: Ansatz) -> Disturbances:
+    """The Lyapunov exponents along a torus as solved, which see what the loop gains of its main lines cannot.
+
+    Harmonics may carry a growing disturbance, or lock the frequency to a fraction, which leaves no zero exponent.
+    """
+    fields = response(first_layer(network), lines.frequencies) * lines.coefficients
+    aligning, steps = _ALIGNING * network.lags, _FOLLOWED * network.lags
+    waves = np.exp(2j * np.pi * np.outer(np.arange(min(_PIECE, aligning + steps)), lines.frequencies))
+
+    def pieces() -> Iterator[Piece]:
+        for first in range(0, aligning + steps, _PIECE):
+            turned = fields * np.exp(2j * np.pi * first * lines.frequencies)
+            rows = (waves[: aligning + steps - first] @ turned.T).real
+            yield Piece(rows, np.zeros((len(rows), 1), dtype=bool))
+
+    phases = int(np.count_nonzero(~is_real_mode(lines.base)))
+    count = min(phases + 3, network.lags)  # a growing pair, and one to spare
+    rates = exponents_along(network, pieces(), count, aligning, steps).exponents * network.lags
+    neutral, others = np.split(rates[np.argsort(np.abs(rates))], [phases])
+    error, fastest = np.abs(neutral).max(), others.max(initial=-np.inf)
+    return Disturbances(bool(fastest > _ZERO_RATE + 3 * error), bool(error < _ZERO_RATE and fastest < _DECAYING_RATE))
+
+
 def is_stable(network: Network, lines: Ansatz) -> bool:
+    if lines.periodic and len(lines.waves) == 2:
+        return decays(alternating_loop(*(_slopes(network, lines) @ first_layer(network))))
     both_signs = np.unique(np.round(np.concatenate([lines.base, -lines.base]) % 1, 12))
     band = np.diff(both_signs, append=both_signs[0] + 1).min() * network.lags / 2
     # A lone line's sidebands pair up at any offset, so for it the determinant holds over the whole gap.

@@ -23,14 +23,26 @@ from lagloop.theory.balance import (
     waves_of,
     with_harmonics,
 )
+from lagloop.theory.equilibria import FixedPoint, fixed_points
 from lagloop.theory.linear import first_layer, linear_loop
-from lagloop.theory.response import Complexes, components, in_phase, is_real_mode, response
-from lagloop.theory.stability import is_stable, other_modes
+from lagloop.theory.linearisation import field_rates
+from lagloop.theory.response import (
+    MOST_MODES,
+    Complexes,
+    components,
+    in_phase,
+    is_dense,
+    is_real_mode,
+    most_wavenumbers,
+    response,
+)
+from lagloop.theory.stability import disturbances, is_stable, other_modes
 
-MOST_MODES = 8
 _PHASE_STARTS = 4
 _MOST_REFINED = 15  # among more torus solutions than this, only the stable ones are refined
 _CLOSE_RIVAL = 0.8  # loop gain
+_ACCURACY = 0.02  # of an approximate state's amplitudes
+_SAME_MODE = 0.5  # bins
 
 
 class State(Record):
@@ -45,8 +57,9 @@ class State(Record):
     stable
         Whether small disturbances die out.
     status
-        "exact" for the resting state and for periodic orbits solved at finite N; "approximate" for averages over a
-        torus, whose amplitudes are good to about 2%; "rough" where the neglected lines or modes may matter more.
+        "exact" for fixed points and for periodic orbits solved at finite N; "approximate" for averages over a
+        torus, whose amplitudes are good to about 2%; "rough" where neglected lines or modes, or a locking
+        frequency, may matter more. A rough state may not exist, or not be as stable as it says.
     """
 
     frequencies: Floats
@@ -59,8 +72,10 @@ class State(Record):
 
     @property
     def unit_amplitudes(self) -> Floats:
-        """Each field's ``sqrt(2 mean(h^2))`` over the running modes: `Attractor.amplitudes` without the harmonics."""
-        return unit_amplitudes(self.frequencies, self.amplitudes)
+        """Each field's ``sqrt(2 mean(h^2))`` over all its lines, harmonics included, as in `Attractor.amplitudes`."""
+        frequencies, coefficients = self._lines
+        # A constant or alternating mode has twice the mean square of a cosine as high.
+        return np.asarray(np.sqrt(np.abs(coefficients) ** 2 @ np.where(is_real_mode(frequencies), 2.0, 1.0)))
 
     def waveform(self, t: ArrayLike) -> Floats:
         """The output at times `t` (eqs. 12, 17, 20, 27, 37, with phases)."""
@@ -70,9 +85,13 @@ class State(Record):
         return evaluate_fields(self._network, fields, deltas=False, values=False).outputs.reshape(times.shape)
 
 
-def unit_amplitudes(frequencies: Floats, amplitudes: Floats) -> Floats:
-    # A constant or alternating mode has twice the mean square of a cosine as high.
-    return np.asarray(np.sqrt((np.where(is_real_mode(frequencies), 2.0, 1.0) * amplitudes**2).sum(axis=-1)))
+class States(list[State]):
+    """A list of states. Its `note` says why stable ones may be missing, or is None if there is no sign of that."""
+
+    note: str | None = None
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (f"  # {self.note}" if self.note else "")
 
 
 class _Spectrum(NamedTuple):
@@ -89,11 +108,12 @@ class _Mode(NamedTuple):
     size: float
 
 
-def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[State]:
+def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> States:
     """All stationary states that can be found, stable ones first, for any depth and odd activations.
 
     Every combination of the modes in the weights is solved by harmonic balance, with the exact frequency response
-    of the first layer. This covers eqs. 12-38 of Ein-Dor and Kanter with one method.
+    of the first layer. This covers eqs. 12-38 of Ein-Dor and Kanter with one method. All fixed points are listed.
+    The list's `note` says when others may be missing.
 
     Parameters
     ----------
@@ -120,21 +140,34 @@ def solve(network: Network, *, resonances: bool = True, modes: int = 3) -> list[
     spectrum = _spectrum(network)
     with serial_blas:
         starts = _mode_frequencies(network, spectrum, whole_number(modes, "modes", 1, MOST_MODES))
-        real = [
-            _Mode(frequency, size)
-            for frequency in np.sort(starts[is_real_mode(starts)])
-            for size in _single_amplitudes(network, frequency)[-1:]
-        ]
-        states = [_resting_state(network), *_real_states(network, real)]
+        points = fixed_points(network)
+        offsets = [_Mode(0.0, point.value) for point in points if point.value > 0]
+        alternations = [_Mode(0.5, size) for size in _single_amplitudes(network, 0.5)]
+        states = [*_real_states(network, offsets, alternations)]
+        real = [mode for mode in offsets[:1] + alternations[:1] if mode.frequency in starts]
         tori = _torus_solutions(network, starts[~is_real_mode(starts)], real)
         for lines in tori:
             states += _states_of(network, lines, spectrum, resonances=resonances, thorough=len(tori) <= _MOST_REFINED)
     states += [_mirrored(state) for state in states if 0.0 in state.frequencies]
-    distinct: list[State] = []
+    states = [_constant_state(network, point) for point in points[::-1]] + states
+    distinct = States()
     for state in sorted(states, key=lambda state: (not state.stable, -len(state.frequencies))):
         if not any(_same(state, other) for other in distinct):
             distinct.append(state)
+    distinct.note = _omissions(network, starts, distinct)
     return distinct
+
+
+def _omissions(network: Network, starts: Floats, states: list[State]) -> str | None:
+    frequencies, gains = in_phase(linear_loop(network), len(starts) + MOST_MODES)
+    distances = np.abs(frequencies[:, None] - np.append(starts, [0.0, 0.5])).min(axis=1) * network.lags
+    if ((gains > 1) & (distances > _SAME_MODE)).any():
+        reason = "more modes are above their onset than were tried"
+    elif not any(state.stable and state.status != "rough" for state in states):
+        reason = "no state is surely stable"
+    else:
+        return None
+    return f"The list may be incomplete, since {reason}; `attractors` finds what the network reaches."
 
 
 def check_solvable(network: Network) -> None:
@@ -157,10 +190,12 @@ def _same(one: State, other: State) -> bool:
     )
 
 
-def _resting_state(network: Network) -> State:
-    nothing = np.zeros((len(network.weights[0]), 0))
-    stable = not (in_phase(linear_loop(network), 1)[1] > 1).any()
-    return State(np.zeros(0), nothing, nothing, stable, "exact", network, (np.zeros(0), nothing.astype(complex)))
+def _constant_state(network: Network, point: FixedPoint) -> State:
+    frequencies = np.zeros(int(point.value != 0))
+    fields = np.outer(field_rates(network), np.full(len(frequencies), point.value, dtype=complex))
+    # Exactly at its onset, rest is still held by the units' saturation.
+    stable = point.stable is not False
+    return State(frequencies, np.abs(fields), np.angle(fields), stable, "exact", network, (frequencies, fields))
 
 
 def _mirrored(state: State) -> State:
@@ -169,16 +204,9 @@ def _mirrored(state: State) -> State:
     return replace(state, phases=np.angle(-np.exp(1j * state.phases)), _lines=(frequencies, -fields))
 
 
-def _most_wavenumbers(network: Network) -> int:
-    """How many wavenumbers are few enough to solve for one by one."""
-    return max(MOST_MODES, network.lags // 4)
-
-
 def _spectrum(network: Network) -> _Spectrum:
     wavenumbers, _ = components(network.weights[0])
-    # A short window has few wavenumbers in all, and is dense if it lacks at most one of them.
-    most_if_sparse = min(_most_wavenumbers(network), network.lags // 2 - 1)
-    return _Spectrum(wavenumbers, len(wavenumbers) > most_if_sparse)
+    return _Spectrum(wavenumbers, is_dense(len(wavenumbers), network.lags))
 
 
 def _mode_frequencies(network: Network, spectrum: _Spectrum, leading: int) -> Floats:
@@ -212,11 +240,12 @@ def _groups(modes: list[_Mode]) -> Iterator[tuple[Floats, Floats]]:
                 yield base, sizes * shares
 
 
-def _real_states(network: Network, modes: list[_Mode]) -> Iterator[State]:
-    """Fixed points and orbits of period 2."""
-    alone = [(np.array([mode.frequency]), np.array([mode.size])) for mode in modes]
-    for base, sizes in [*alone, *_groups(modes)]:
-        yield from _periodic_states(network, np.round(2 * base).astype(np.int64), 2, [sizes.astype(complex)])
+def _real_states(network: Network, offsets: list[_Mode], alternations: list[_Mode]) -> Iterator[State]:
+    """Orbits of period 2, about zero or an offset."""
+    alone = [(np.array([mode.frequency]), np.array([mode.size])) for mode in alternations]
+    for base, sizes in [*alone, *_groups(offsets[:1] + alternations[:1])]:
+        found = _periodic_states(network, np.round(2 * base).astype(np.int64), 2, [sizes.astype(complex)])
+        yield from (state for state in found if 0.5 in state.frequencies)
 
 
 def _torus_solutions(network: Network, starts: Floats, real: list[_Mode]) -> list[Ansatz]:
@@ -260,7 +289,7 @@ def _states_of(
             return [_torus_state(network, lines, spectrum, stable=False, harmonics=False)]
         lines = _refined(network, lines)
     locked = []
-    if resonances and len(spectrum.wavenumbers) <= _most_wavenumbers(network):
+    if resonances and len(spectrum.wavenumbers) <= most_wavenumbers(network.lags):
         locked = _locked_states(network, lines, spectrum.wavenumbers, _PHASE_STARTS if stable else 1)
     if stable and locked:
         return locked
@@ -285,11 +314,19 @@ def _torus_state(network: Network, lines: Ansatz, spectrum: _Spectrum, *, stable
     if harmonics:
         extended, neglected = with_harmonics(network, lines)
         refined = solve_torus(network, extended)
-        lines, rough = refined or lines, refined is None or neglected > 0.02
+        lines, rough = refined or lines, refined is None or neglected > _ACCURACY
     # With a dense spectrum, the sidebands that couple a mode to others, running or nearly so, are not small.
     if spectrum.dense and (len(lines.base) > 1 or (other_modes(network, lines)[1] > _CLOSE_RIVAL).any()):
         rough = True
+    if harmonics and stable and not rough and (spectrum.dense or _harmonic_share(network, lines) > _ACCURACY):
+        found = disturbances(network, lines)
+        stable, rough = not found.grows, not (found.grows or found.confirm)
     return _state(network, lines, np.arange(len(lines.base)), stable, "rough" if rough else "approximate")
+
+
+def _harmonic_share(network: Network, lines: Ansatz) -> float:
+    fields = response(first_layer(network), lines.frequencies) * lines.coefficients
+    return float(np.linalg.norm(fields[:, len(lines.base) :]) / np.linalg.norm(fields))
 
 
 def _refined(network: Network, lines: Ansatz) -> Ansatz:
