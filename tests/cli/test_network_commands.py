@@ -83,3 +83,18 @@ def test_commands_share_one_compile_listener(monkeypatch):
     console.begin([], [])
     monkeypatch.setattr(compiler, "on_first_compile", lambda _: pytest.fail("registered again"))
     console.begin([], [])
+
+
+def test_a_network_with_biases_gets_its_fixed_points_and_onset(run):
+    toml = 'weights = [0, -0.5]\nactivation = "linear"\nbiases = 3'
+    found = json.loads(run("analyze file.toml --json", toml).out)
+    assert found["fixed_points"] == [{"value": pytest.approx(2), "stable": True}]
+    assert (found["critical_gain"], found["onset_frequency"]) == pytest.approx((2, 0.25))
+    assert "fixed points     2 (stable)" in run("analyze file.toml", toml).out
+
+
+@pytest.mark.parametrize("count", [2, 7])
+def test_chaos_comes_with_its_duration_and_as_many_exponents_as_asked_for(run, count):
+    found = json.loads(run(f"analyze file.toml --json --count {count}", 'lags = 8\ngains = 4\nactivation = "sin"').out)
+    assert (found["regime"], len(found["exponents"])) == ("chaotic", count)
+    assert "Chaos was seen" in found["note"]

@@ -4,6 +4,7 @@ import pytest
 from reference import CASES, cases_with, network_of, start_of
 
 import lagloop as ll
+from lagloop.dynamics.fundamentals import torus_of
 
 
 @cases_with("attractor_dimension")
@@ -86,3 +87,67 @@ def test_long_cycles_match_a_naive_search(seed):
 
 def test_the_cycle_search_says_when_its_budget_ends():
     assert ll.cycle(ll.Network([0, 0, -1], activation="sign"), start=[1, 1, 1], budget=5).status == "budget exhausted"
+
+
+@pytest.mark.parametrize(
+    ("description", "pieces"),
+    [
+        ({"lags": 16, "hidden": [8], "seed": 3, "gains": 3}, 2),
+        ({"lags": 8, "seed": 10, "gains": 2.2, "activation": "sin"}, 2),
+        ({"lags": 12, "seed": 542067, "gains": 2.46, "activation": "sin"}, 3),
+    ],
+)
+def test_a_circle_in_pieces_has_one_dimension(description, pieces):
+    found = ll.attractor(ll.build_network(description))
+    assert (found.regime, found.dimension, found.pieces) == ("quasiperiodic", 1, pieces)
+    assert np.count_nonzero(np.abs(found.lyapunov.exponents) < 1e-3) == 1
+    assert max(unit.dimension for unit in found.units) == 1
+
+
+@pytest.mark.parametrize(
+    ("lines", "dimension", "pieces"),
+    [
+        ([(1, 0, 0), (0, 1, 0), (1, 1, 0)], 2, 1),
+        ([(1, 0, 0), (-1, 0, 1 / 2)], 1, 2),
+        ([(0, 0, 7 / 48), (1, 0, 0)], 1, 48),
+        ([(1, 0, 0), (0, 1, 0), (1, 1, 1 / 3)], 2, 3),
+        ([(7, 0, 0), (11, 0, 0)], 1, 1),
+        ([(0, 0, 1 / 2), (0, 0, 1 / 3)], 0, 6),
+    ],
+)
+def test_related_and_rational_lines_add_no_dimension(lines, dimension, pieces):
+    frequencies = np.array(lines) @ [np.sqrt(2) / 40, np.e / 30, 1]
+    torus = torus_of(frequencies, np.full(len(lines), 1e-12))
+    assert (len(torus.frequencies), torus.pieces) == (dimension, pieces)
+
+
+def test_chaos_says_how_long_it_was_seen_and_can_be_watched_until_it_ends():
+    network = ll.build_network({"lags": 8, "seed": 290, "gains": 2.2, "activation": "sin"})
+    # When the transient ends depends on rounding, but few starts end it early and few keep it for long.
+    brief = next(found for rng in range(20) if (found := ll.attractor(network, rng=rng)).regime == "chaotic")
+    assert f"seen up to step {brief.steps:,}" in repr(brief)
+    assert ll.attractor(network, start=brief.window, watch=100_000_000).regime in ("constant", "periodic", "quasiperiodic")
+    with pytest.raises(ll.InputError, match="watch"):
+        ll.attractor(network, watch=1_000, budget=1_000)
+
+
+def test_unknown_comes_with_its_exponents_and_a_reason():
+    found = ll.attractor(ll.Network([1.0]), start=[0.5], budget=10_000)
+    assert -1e-3 < found.lyapunov.exponents[0] < 0
+    assert found.note.startswith("After")
+
+
+def test_cycles_with_the_same_averages_are_told_apart():
+    network = ll.random_network(20, activation="sign", zero_sum=True, rng=3)
+    starts = np.random.default_rng(0).uniform(-1, 1, (200, 20))
+    cycles = set()
+    for start in starts:
+        transient, period = naive.cycle(network, start)
+        bits = tuple(naive.generate(network, transient + period, start)[transient:])
+        cycles.add(min(bits[shift:] + bits[:shift] for shift in range(period)))
+    assert len(ll.attractors(network, starts=starts)) == len(cycles) == 13
+
+
+def test_cycles_whose_phases_drift_freely_are_one_attractor():
+    network = ll.build_network({"lags": 101, "wavenumbers": [17], "ratio": 1.1})
+    assert [(found.period, found.share) for found in ll.attractors(network, starts=4)] == [(101, 1)]

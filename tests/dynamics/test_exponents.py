@@ -1,9 +1,11 @@
 import naive
 import numpy as np
 import pytest
+import scipy.optimize
 from reference import assert_matches, cases_with, network_of, settled
 
 import lagloop as ll
+from lagloop.dynamics import tangents
 
 
 def test_a_linear_map_gives_the_logs_of_its_roots():
@@ -67,3 +69,48 @@ def test_a_vector_lost_to_rounding_does_not_erase_its_exponent(seed):
     network = ll.random_network(6, hidden=[4, 3], gains=[12, 1.5, 1], activation=[bump, "tanh", "linear"], rng=2)
     found = ll.lyapunov(network.replace(biases=[0.2, 0, 0], skip=[-0.825, 0, 0, 0, 0, 0]), count=3, rng=seed)
     np.testing.assert_allclose(found.exponents, [0.307, -0.595, -0.98], rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("network", "slope"),
+    [
+        (ll.Network([0.4] * 50), 0.4 / np.cosh(20) ** 2),
+        (ll.Network([0.8] * 50, activation="sigmoid"), 0.8 * np.exp(-40)),
+        (ll.Network([[0.02] * 50, [20]], activation=["linear", "tanh"]), 0.4 / np.cosh(20) ** 2),
+    ],
+)
+def test_a_saturated_unit_keeps_its_slope(network, slope):
+    # The leading root solves slope * sum(z^-j) = 1, which for the first gives -0.778.
+    expected = scipy.optimize.brentq(lambda rate: slope * np.exp(-rate * np.arange(1, 51)).sum() - 1, -2, 0)
+    found = ll.lyapunov(network, count=1, start=np.ones(50))
+    assert found.exponents[0] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 6, None])
+def test_a_long_window_gives_the_logs_of_its_roots(count):
+    weights, skip = np.random.default_rng(0).normal(0, 0.02, (2, 250))
+    expected = np.sort(np.log(np.abs(np.roots([1, *-(weights + skip)]))))[::-1][:count]
+    found = ll.lyapunov(ll.Network(weights, skip=skip), count=count, steps=40_000, start=np.zeros(250))
+    np.testing.assert_allclose(found.exponents, expected, atol=10 / 40_000)
+
+
+def test_a_long_chaotic_window_matches_direct_sums(monkeypatch):
+    network = ll.random_network(300, hidden=[2], gains=2.5, activation="sin", rng=0)
+    by_blocks = ll.lyapunov(network, steps=5_000, transient=1_000)
+    monkeypatch.setattr(tangents, "_LAGS_PER_UNIT_FOR_FFT", np.inf)
+    np.testing.assert_allclose(by_blocks.exponents, ll.lyapunov(network, steps=5_000, transient=1_000).exponents)
+
+
+def test_weights_that_die_away_are_not_outlasted_by_rounding():
+    found = ll.lyapunov(ll.Network(0.1 * 0.7 ** np.arange(200)), count=1, steps=5_000, start=np.zeros(200))
+    assert found.exponents[0] == pytest.approx(np.log(0.8), abs=1e-6)
+
+
+def test_with_noise_the_exponent_is_that_of_the_noisy_orbit():
+    network = ll.Network([1.5])
+    series = ll.generate(network, 20_000, start=[0.1], transient=999, noise=0.3, rng=5).series
+    found = ll.lyapunov(network, start=[0.1], steps=20_000, transient=1_000, noise=0.3, rng=5)
+    assert found.exponents[0] == pytest.approx(np.log(1.5 / np.cosh(1.5 * series) ** 2).mean(), rel=1e-9)
+    assert found.conditional
+    with pytest.raises(ll.InputError, match="noise"):
+        ll.lyapunov(network, noise=-1)

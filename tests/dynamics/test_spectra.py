@@ -57,3 +57,20 @@ def test_reference_lines(case):
     assert_matches(amplitudes, expected["line_amplitude"])
     loudest = [units[unit].frequencies[nearest[unit][line]] for line, unit in enumerate(amplitudes.argmax(axis=0))]
     assert_matches(np.array(loudest) * network.lags, expected["frequencies"])
+
+
+def test_the_peaks_of_chaos_have_no_fundamentals():
+    # A phase that diffuses makes the narrow peak of spiral chaos, and is the same on every processor.
+    for seed in range(5):
+        phase = np.cumsum(0.7 + 0.05 * np.random.default_rng(seed).normal(size=len(t)))
+        found = ll.frequencies(np.tanh(2 * np.cos(phase)))
+        assert len(found.frequencies)
+        assert not len(found.fundamentals)
+    chaos = ll.generate(ll.random_network(32, gains=1.9, activation="sin", rng=0), 20_000, transient=5_000).series
+    assert not len(ll.frequencies(chaos).fundamentals)
+
+
+def test_lines_in_heavy_noise_are_still_fundamentals():
+    series = np.cos(2 * np.pi * np.outer(t, [0.381966, 0.1414214])) @ [1, 0.3]
+    found = ll.frequencies(series + np.random.default_rng(0).normal(size=len(t)))
+    np.testing.assert_allclose(found.fundamentals, [0.381966, 0.1414214], atol=3e-5)

@@ -46,3 +46,39 @@ def test_one_step_error_of_a_long_series_matches_naive_predictions():
 def test_a_sign_network_predicts_its_own_ties():
     network = ll.Network([3, -1, -2, 1, -1], gains=0.1, activation="sign")
     assert ll.one_step_error(network, np.append(np.ones(5), ll.generate(network, 50, start=np.ones(5)).series)) == 0
+
+
+OWN_LEAKY = ll.Activation(lambda x: max(x, 0.2 * x), lambda x: 1.0 if x > 0 else 0.2)
+OWN_SIGMOID = ll.Activation(lambda x: 1 / (1 + np.exp(-x)), lambda x: 0.25 / np.cosh(x / 2) ** 2)
+BUMP = ll.Activation(lambda x: np.exp(-x * x), lambda x: -2 * x * np.exp(-x * x))
+
+
+@pytest.mark.parametrize(
+    ("activation", "factors", "undoing", "offset"),
+    [
+        *((one, [0.1, 5, 1], [10, 0.2, 1], 0) for one in ("relu", "leaky_relu", OWN_LEAKY)),
+        *((one, [-1, 1, -1], [-1, 1, -1], [1, 0, 1]) for one in ("sigmoid", OWN_SIGMOID)),
+        ("sign", [0.1, -5, 1], [1, -1, 1], 0),
+        ("linear", [0.1, -5, 1], [10, -0.2, 1], 0),
+        (BUMP, [-1, 1, -1], [1, 1, 1], 0),
+    ],
+)
+def test_one_function_written_two_ways_has_overlap_one(activation, factors, undoing, offset):
+    random = np.random.default_rng(0)
+    teacher = ll.random_network(30, hidden=(3, 3), activation=[activation, activation, "linear"], rng=0)
+    teacher = teacher.replace(biases=[*random.normal(0, 0.3, (2, 3)), 0.2])
+    weights, biases = list(teacher.weights), list(teacher.biases)
+    for layer, order in enumerate([[2, 0, 1], [1, 0, 2]]):
+        weights[layer] = (np.array(factors)[:, None] * weights[layer])[order]
+        biases[layer] = (factors * biases[layer])[order]
+        biases[layer + 1] = biases[layer + 1] + (weights[layer + 1] * offset).sum(axis=1)
+        weights[layer + 1] = (weights[layer + 1] * undoing)[:, order]
+    twin, series = teacher.replace(weights=weights, biases=biases), random.normal(size=200)
+    assert ll.one_step_error(twin, series) == pytest.approx(ll.one_step_error(teacher, series), rel=1e-12)
+    assert ll.overlap(teacher, twin) == pytest.approx(1)
+    assert ll.overlap(teacher, ll.random_network(30, hidden=(3, 3), activation=teacher.activation, rng=1)) < 0.6
+
+
+def test_a_flipped_relu_unit_is_another_function():
+    teacher = ll.Network([[1, 2], [1]], activation="relu")
+    assert ll.overlap(teacher, teacher.replace(weights=[[-1, -2], [-1]])) == pytest.approx(-1)

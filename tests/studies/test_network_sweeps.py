@@ -71,3 +71,9 @@ def test_strong_chaos_has_a_kaplan_yorke_dimension_unless_count_is_too_small(swe
     assert found["exponents"].shape == (1, 5)
     assert 16 < found["kaplan_yorke"].item() == pytest.approx(run(count=24)["kaplan_yorke"].item())
     assert np.isnan(run(count=5)["kaplan_yorke"].item())
+
+
+def test_exponents_are_measured_on_the_noisy_orbit():
+    found = ll.sweep_networks({"weights": [1.5]}, {"noise": [0, 0.3]}, measure="exponents")
+    expected = [ll.lyapunov(ll.Network([1.5]), noise=noise).exponents[0] for noise in (0, 0.3)]
+    np.testing.assert_allclose(found["largest_exponent"], expected, atol=0.02)

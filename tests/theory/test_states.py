@@ -4,6 +4,7 @@ from reference import CASES, assert_matches, cases_with, network_of
 
 import lagloop as ll
 from lagloop import theory
+from lagloop.theory.linearisation import alternating_loop
 
 
 def stable_amplitudes(network, **options):
@@ -200,3 +201,48 @@ def test_far_above_the_onset_no_mode_collapses_onto_another(seed):
     for state in theory.solve(ll.build_network({"lags": 15, "seed": seed, "ratio": 5}), resonances=False):
         assert (np.diff(state.frequencies) > 1e-3).all()
         assert ((state.frequencies >= 0) & (state.frequencies <= 0.5)).all()
+
+
+def test_fixed_points_are_listed_even_if_they_are_not_among_the_leading_modes():
+    network = ll.build_network({"lags": 64, "seed": 2000, "ratio": 2.2})
+    states = theory.solve(network)
+    offsets = [float(state.waveform(0)) for state in states if state.stable and state.frequencies.tolist() == [0]]
+    reached = [one.window[-1] for one in ll.attractors(network, starts=16) if one.regime == "constant"]
+    assert len(offsets) == 2
+    np.testing.assert_allclose(sorted(offsets), sorted(reached))
+    assert "may be incomplete" in states.note
+    assert states.note in repr(states)
+    assert theory.solve(network_of(CASES["fig3_three_units_on"])).note is None
+
+
+def test_a_state_that_its_harmonics_bring_down_is_not_stable():
+    network = ll.build_network({"lags": 20, "hidden": [5], "seed": 1154, "ratio": 1.6, "activation": "sin"})
+    (state,) = [state for state in theory.solve(network) if state.frequencies.round(3).tolist() == [0.1]]
+    assert not state.stable
+
+
+def test_a_frequency_that_locks_to_a_fraction_is_rough():
+    network = ll.build_network({"lags": 8, "seed": 165063, "ratio": 1.95})
+    (state,) = [state for state in theory.solve(network) if state.frequencies.round(2).tolist() == [0.25]]
+    assert ll.attractor(network, start=state.waveform(np.arange(8))).period == 4
+    assert state.status == "rough"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sure_states_of_random_networks_are_reached_with_their_harmonics(seed):
+    checked = 0
+    for ratio in (1.1, 1.5, 1.9):
+        network = ll.build_network({"lags": 12, "hidden": [3], "seed": seed, "ratio": ratio})
+        for state in theory.solve(network):
+            if state.stable and state.status != "rough":
+                expected = simulated_from(network, state)
+                np.testing.assert_allclose(state.unit_amplitudes, expected, atol=0.02 * expected.max())
+                checked += 1
+    assert checked
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_loop_over_two_steps_has_the_roots_of_the_two_jacobians(seed):
+    loops = np.random.default_rng(seed).normal(size=(2, 3 + seed))
+    even, odd = (np.vstack([loop, np.eye(len(loop))[:-1]]) for loop in loops)
+    np.testing.assert_allclose(alternating_loop(*loops), -np.poly(even @ odd)[1:], atol=1e-10)

@@ -11,8 +11,9 @@ from lagloop.support.errors import InputError
 from lagloop.support.records import Record
 
 _SHORTEST = 16
-_SHARP = 0.02  # a skirt below this share of its line is only leakage, or fainter lines
-_LEVEL = 3.0  # white noise near a line stays below this many times its median elsewhere
+_SHARP = 0.05  # a skirt below this share of its line is only leakage, or fainter lines
+_LEVEL = 4.5  # white noise exceeds this many times its median once in a million bins
+_ALONE = 8  # bins; weak lines closer than this are one broad peak
 _FAINT = 0.01  # of the strongest line; fainter smears are the noise that any measured cycle has
 
 
@@ -60,18 +61,22 @@ def frequencies(series: ArrayLike, *, count: int = 15) -> Frequencies:
     >>> frequencies(np.sin(0.7 * t) + 0.3 * np.sin(1.9 * t)).frequencies.round(8)
     array([0.11140846, 0.30239439])
     """
-    lines, rest = lines_and_rest(finite_series(series, _SHORTEST), whole_number(count, "count", 1, 500))
+    values = finite_series(series, _SHORTEST)
+    lines, rest = lines_and_rest(values, whole_number(count, "count", 1, 500))
     amplitudes, phases = np.abs(lines.coefficients), np.angle(lines.coefficients)
-    steady = _steady(lines, rest)
+    steady = _steady(lines, rest, len(values))
     fundamentals = fundamentals_of(lines.frequencies[steady], lines.errors[steady])
     return Frequencies(lines.frequencies, amplitudes, phases, lines.errors, fundamentals, lines.explained)
 
 
-def _steady(lines: Lines, rest: Floats) -> Mask:
+def _steady(lines: Lines, rest: Floats, size: int) -> Mask:
     """Which lines are steady cycles. A peak that wanders leaves a skirt when it is removed, and discredits them all."""
-    amplitudes, skirts = np.abs(lines.coefficients), np.median(near_lines(rest, lines.frequencies), axis=1)
-    steady = skirts <= np.maximum(_SHARP * amplitudes, _LEVEL * np.median(rest))
-    return np.asarray(steady & (steady | (amplitudes < _FAINT * amplitudes.max(initial=0.0))).all())
+    amplitudes, skirts = np.abs(lines.coefficients), near_lines(rest, lines.frequencies)
+    sharp = np.median(skirts, axis=1) <= _SHARP * amplitudes
+    alone = (np.abs(lines.frequencies[:, None] - lines.frequencies) * size < _ALONE).sum(axis=1) == 1
+    in_plain_noise = alone & (skirts.max(axis=1) <= _LEVEL * np.median(rest))
+    steady, faint = sharp | in_plain_noise, amplitudes < _FAINT * amplitudes.max(initial=0.0)
+    return np.asarray(steady & (steady | faint).all())
 
 
 def spectrum(series: ArrayLike) -> Spectrum:

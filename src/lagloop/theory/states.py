@@ -42,6 +42,7 @@ _PHASE_STARTS = 4
 _MOST_REFINED = 15  # among more torus solutions than this, only the stable ones are refined
 _CLOSE_RIVAL = 0.8  # loop gain
 _ACCURACY = 0.02  # of an approximate state's amplitudes
+_STRONG_HARMONICS = 0.1  # of the fields; weaker ones leave a few wavenumbers' stability to their main lines
 _SAME_MODE = 0.5  # bins
 
 
@@ -318,7 +319,7 @@ def _torus_state(network: Network, lines: Ansatz, spectrum: _Spectrum, *, stable
     # With a dense spectrum, the sidebands that couple a mode to others, running or nearly so, are not small.
     if spectrum.dense and (len(lines.base) > 1 or (other_modes(network, lines)[1] > _CLOSE_RIVAL).any()):
         rough = True
-    if harmonics and stable and not rough and (spectrum.dense or _harmonic_share(network, lines) > _ACCURACY):
+    if harmonics and stable and not rough and (spectrum.dense or _harmonic_share(network, lines) > _STRONG_HARMONICS):
         found = disturbances(network, lines)
         stable, rough = not found.grows, not (found.grows or found.confirm)
     return _state(network, lines, np.arange(len(lines.base)), stable, "rough" if rough else "approximate")
