@@ -126,7 +126,11 @@ def test_chaos_says_how_long_it_was_seen_and_can_be_watched_until_it_ends():
     # When the transient ends depends on rounding, but few starts end it early and few keep it for long.
     brief = next(found for rng in range(20) if (found := ll.attractor(network, rng=rng)).regime == "chaotic")
     assert f"seen up to step {brief.steps:,}" in repr(brief)
-    assert ll.attractor(network, start=brief.window, watch=100_000_000).regime in ("constant", "periodic", "quasiperiodic")
+    assert ll.attractor(network, start=brief.window, watch=100_000_000).regime in (
+        "constant",
+        "periodic",
+        "quasiperiodic",
+    )
     with pytest.raises(ll.InputError, match="watch"):
         ll.attractor(network, watch=1_000, budget=1_000)
 

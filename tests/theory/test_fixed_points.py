@@ -19,6 +19,7 @@ def listed(network):
         (ll.Network([0.5], activation="linear", biases=1e12, skip=[0.25]), [4e12], [True]),
         (ll.Network([0.5], activation="linear", biases=1e-12), [2e-12], [True]),
         (ll.Network([1.0], activation="linear", biases=0.1), [], []),
+        (ll.Network([0.3, 0.7], activation="linear", biases=1e-7), [], []),
         (ll.Network([2.0], activation="linear", biases=-1, bounds=(0, 3)), [0, 1, 3], [True, False, True]),
         (ll.Network([1, 2], activation="sign"), [-1, 1], [True, True]),
         (ll.Network([-1], activation="sign"), [], []),

@@ -116,13 +116,15 @@ def test_a_biased_network_rests_just_below_its_onset_and_not_above(seed):
     network = network.replace(activation=[network.activation[0], "linear"])
     found = theory.onset(network)
     start = found.value + 1e-4 * random.normal(size=8)
-    below, above = (ll.attractor(theory.with_gain(network, share * found.gain), start=start) for share in (0.995, 1.005))
+    below, above = (
+        ll.attractor(theory.with_gain(network, share * found.gain), start=start) for share in (0.995, 1.005)
+    )
     assert below.regime == "constant"
     assert above.frequencies[0] == pytest.approx(found.frequency, abs=0.005)
 
 
 def test_about_a_fixed_point_only_departures_from_it_are_scaled():
-    network = ll.Network([1.5])
+    network = ll.Network([1], gains=1.5)
     point = theory.fixed_points(network)[-1]
     for about in (point, 0.8586):
         found = theory.onset(network, about=about)

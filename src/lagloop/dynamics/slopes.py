@@ -38,7 +38,7 @@ def unit_response(activation: str | Activation, fields: Floats) -> tuple[Floats,
 
 def layer_fields(network: Network, fields: Floats, found: Evaluation) -> list[Floats]:
     """The fields of every layer, from the first layer's and their evaluation."""
-    biases = network.biases or (0.0,) * len(network.weights)
+    biases = network.biases or (np.zeros(1),) * len(network.weights)
     later = zip(found.values, network.gains[1:], network.weights[1:], biases[1:])
     return [fields, *(gain * values @ matrix.T + bias for values, gain, matrix, bias in later)]
 

@@ -66,7 +66,9 @@ def _exponents(orbits: Orbits) -> Results:
         def spectrum(**options: Any) -> Lyapunov:
             # A stream of its own keeps the noise the same whatever else is measured.
             random, transient = np.random.default_rng([start, 3]), 100 * network.lags
-            return lyapunov(network, transient=transient, start=window, noise=noise, rng=random, **orbits.options | options)
+            return lyapunov(
+                network, transient=transient, start=window, noise=noise, rng=random, **orbits.options | options
+            )
 
         try:
             found = spectrum()

@@ -46,16 +46,23 @@ def follow(at_gain: Callable[[float], Network], first: float, last: float) -> tu
             point, step = trial, min(1.5 * step, _LONGEST_STEP * max(trial.gain, first))
         elif step > _SHORTEST_STEP * max(point.gain, first):
             step /= 4
-        else:  # a branch that ends has met another, or run off to infinity, and neither oscillates
-            return point, 0.0 if trial is None else leading_frequency(trial.local.loop(network))
+        else:
+            return point, _frequency_beyond(network, trial)
     return None
+
+
+def _frequency_beyond(network: Network, trial: Point | None) -> float:
+    """A branch that ends, or turns back, has met another or run off to infinity, and neither oscillates."""
+    if trial is None or (loop := trial.local.loop(network)).sum() >= 1:
+        return 0.0
+    return leading_frequency(loop)
 
 
 def _solved(network: Network, gain: float, value: float) -> Point | None:
     """The fixed point that Newton's method reaches from `value`."""
     for _ in range(_NEWTON_STEPS):
         miss, slope, rounding = drift(network, np.array([value]))[:, 0].tolist()
-        # Large biases that cancel add rounding of their own, which a relative step forgives.
+        # Weights that cancel add rounding of their own, which a relative step forgives.
         if abs(miss) <= rounding or abs(miss) <= _SHORTEST_STEP * abs(slope * value):
             return Point(gain, value, linearised(network, value))
         if not slope or not np.isfinite(value := value - miss / slope):

@@ -18,6 +18,7 @@ _TURNING = np.sinh(np.linspace(-4, 4, 33))  # fields over which activations bend
 _STRAIGHT = 0.3  # slopes within this share of a cell's chord leave room for one root at most
 _MOST_SAMPLES = 1_000_000
 _ONE_ROOT = 1e-3  # of the scale: how far rounding can smear a multiple root
+_LEVEL = 1e-9  # a drift with less slope than this fades into rounding, rather than reaching zero
 
 
 class FixedPoint(Record):
@@ -70,7 +71,8 @@ def drift(network: Network, values: Floats) -> Floats:
         through = found.deltas[0] @ field_rates(network)
         outputs, slopes = found.outputs + skip_sum(network) * values, through + skip_sum(network)
         terms = np.abs(found.deltas[0]) @ np.abs(field_rates(network)) + abs(skip_sum(network)) + 1
-        rounding = _ROUNDING * (terms * np.abs(values) + np.abs(found.outputs))
+        offsets = sum(np.abs(deltas) @ np.abs(bias) for deltas, bias in zip(found.deltas, network.biases or ()))
+        rounding = _ROUNDING * (terms * np.abs(values) + offsets + np.abs(found.outputs))
     if network.bounds is not None:
         held = (outputs < network.bounds[0]) | (outputs > network.bounds[1])
         outputs, slopes = np.clip(outputs, *network.bounds), np.where(held, 0.0, slopes)
@@ -79,16 +81,18 @@ def drift(network: Network, values: Floats) -> Floats:
 
 def fixed_values(network: Network) -> list[float]:
     grid, scale = _first_grid(network)
-    values, (misses, _, rounding) = _refined(network, grid, scale)
+    values, (misses, slopes, rounding) = _refined(network, grid, scale)
     signs = np.where(np.abs(misses) <= rounding, 0.0, np.sign(misses))
-    roots = []
+    roots, ranges = [], []
     edges = np.flatnonzero(np.diff(signs == 0, prepend=False, append=False))
     for first, stop in edges.reshape(-1, 2):
         low, high = values[first], values[stop - 1]
-        if high - low > _ONE_ROOT * max(scale, abs(low)):
-            ends = np.where(np.abs([low, high]) >= _REACH * scale, np.sign([low, high]) * np.inf, [low, high])
-            raise InputError(f"Every value from {ends[0]:.6g} to {ends[1]:.6g} is a fixed point, so none is isolated.")
-        roots.append(0.0 if low <= 0 <= high else float(values[first + np.abs(misses[first:stop]).argmin()]))
+        if high - low <= _ONE_ROOT * max(scale, abs(low)):
+            roots.append(0.0 if low <= 0 <= high else float(values[first + np.abs(misses[first:stop]).argmin()]))
+        elif low <= scale and high >= -scale or np.abs(slopes[max(first - 1, 0) : stop + 1]).max() > _LEVEL:
+            ranges += [end if abs(end) < _REACH * scale else np.copysign(np.inf, end) for end in (low, high)]
+    if ranges:
+        raise InputError(f"This network keeps its level: its fixed points fill ranges from {ranges[0]:.6g} to {ranges[-1]:.6g}.")
     for cell in np.flatnonzero(signs[:-1] * signs[1:] < 0):
         root = scipy.optimize.brentq(
             lambda value: drift(network, np.array([value]))[0, 0], *values[cell : cell + 2], xtol=1e-300, disp=False

@@ -23,9 +23,9 @@ _CLOSED_FORM_ERROR = 0.1  # they are 2% off at phi = 0.9, so more than this is n
 
 
 class Onset(Record):
-    """The `gain` at which an oscillation starts, its `frequency` in cycles per step, and the fixed point's `value` there.
+    """The `gain` at which an oscillation starts, and its `frequency` in cycles per step.
 
-    The frequency is 0 where the fixed point gives way without oscillating.
+    `value` is the fixed point at that gain. The frequency is 0 where it gives way without oscillating.
     """
 
     gain: float

@@ -13,7 +13,7 @@ from lagloop.theory.response import in_phase
 
 MOST_CROSSINGS = 200  # frequencies at which a loop is in phase; each costs a pass over the window
 _MARGINAL = 1e-9  # a root this near the unit circle may be on it
-_BESIDE = 1e-9  # a step to either side of a field that is well above its rounding
+_BESIDE = 1e-9  # a step to either side of a field of ordinary size, well above its rounding
 _JUMP = 1e-5  # over that step, a smooth activation and its slope change by less than this
 
 
@@ -61,7 +61,7 @@ def linearised(network: Network, value: float) -> Linearisation:
     fields = [row[0] for row in layer_fields(network, first, found)]
     slopes, kinked = [], False
     for activation, own, matrix in zip(network.activation, fields, network.weights):
-        around = own + _BESIDE * (1 + np.abs(own)) * np.array([[-1.0], [0.0], [1.0]])
+        around = own + (_BESIDE + 16 * np.spacing(np.abs(own))) * np.array([[-1.0], [0.0], [1.0]])
         responses = unit_response(activation, around)
         slopes.append(responses[1][1])
         for below, middle, above in responses:

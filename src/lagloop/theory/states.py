@@ -193,7 +193,7 @@ def _same(one: State, other: State) -> bool:
 
 def _constant_state(network: Network, point: FixedPoint) -> State:
     frequencies = np.zeros(int(point.value != 0))
-    fields = np.outer(field_rates(network), np.full(len(frequencies), point.value, dtype=complex))
+    fields = np.outer(field_rates(network), np.full(len(frequencies), point.value)).astype(complex)
     # Exactly at its onset, rest is still held by the units' saturation.
     stable = point.stable is not False
     return State(frequencies, np.abs(fields), np.angle(fields), stable, "exact", network, (frequencies, fields))
