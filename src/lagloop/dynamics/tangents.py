@@ -13,8 +13,9 @@ from lagloop.network.packing import aligned_zeros, packed_copies, whole_vectors
 from lagloop.support.checks import Floats, Mask, affordable
 from lagloop.support.threads import checkpoint
 
-_CACHED_VALUES = 60_000  # gradients that stay in cache
+_CACHED_VALUES = 60_000  # slopes or gradients that stay in cache
 _CHUNK_WORK = 100_000_000  # multiply-adds between checks for Ctrl-C
+_FEWEST_STEPS = 16  # in one call, to repay its overhead
 _LAGS_PER_UNIT_FOR_FFT = 60  # the measured break-even point, if the transform of the vectors counts as a unit
 # The FFT's rounding acts as weights of 1e-16 at every lag, which would outlast true ones that die away.
 _FAINTEST_TAIL = 1e-6
@@ -46,7 +47,7 @@ class Tangents:
         self.blocks = self._blocks()
         size = network.window.width * network.channels
         cached = math.inf if self.blocks else _CACHED_VALUES // size * (1 + count // 16)
-        self.rows_at_once = network.channels * int(max(16, min(cached, _CHUNK_WORK // (size * count))))
+        self.rows_at_once = network.channels * int(max(_FEWEST_STEPS, min(cached, _CHUNK_WORK // (size * count))))
 
     def _blocks(self) -> Blocks | None:
         """What the FFT needs, or None where direct sums are faster or safer."""
@@ -67,13 +68,22 @@ class Tangents:
 
     def advance(self, fields: Floats, clipped: Mask) -> None:
         """Follow some steps, given the first layer's fields and which outputs were held at a bound."""
+        steps = max(_CACHED_VALUES // (len(self.weights) * self.network.channels), _FEWEST_STEPS)
+        for first in range(0, len(fields), steps):
+            self._follow(self._slopes(fields[first : first + steps], clipped[first : first + steps]))
+
+    def _slopes(self, fields: Floats, clipped: Mask) -> Floats:
+        """The derivatives of each output by the fields of `weights`."""
         network = self.network
         units, channels = fields.shape[1], network.channels
         slopes = np.empty((len(fields) * channels, len(self.weights)))
         slopes[:, :units] = field_slopes(network, by_output(network, fields))
         if network.skip is not None:
-            slopes.reshape(len(fields), channels, -1)[:, :, units:] = np.eye(channels)
+            slopes.reshape(-1, channels, len(self.weights))[:, :, units:] = np.eye(channels)
         slopes[clipped.ravel()] = 0.0
+        return slopes
+
+    def _follow(self, slopes: Floats) -> None:
         if self.by_determinant:
             with np.errstate(divide="ignore"):
                 self.volume += np.log(np.abs(slopes @ self.weights[:, self.lags - 1])).sum()
@@ -81,7 +91,7 @@ class Tangents:
             checkpoint()
             gradients = slopes[first : first + self.rows_at_once]
             if self.blocks is None:
-                by_lag = network.window.stepped_by_channel(np.dot(gradients, self.weights))
+                by_lag = self.network.window.stepped_by_channel(np.dot(gradients, self.weights))
                 gradients = np.ascontiguousarray(by_lag[:, : self.lags])
             self.interval = grow_tangents(
                 gradients, self.blocks, self.basis, self.lags, *self.scratch, self.growth, self.interval

@@ -1,5 +1,6 @@
 """Ways to rewrite a network's weights that leave its function alone, and one form among them."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,11 @@ class Symmetry(NamedTuple):
 
 
 def symmetry_of(activation: str | Activation) -> Symmetry:
+    # A user's function may read a global that has changed since.
+    return _remembered(activation) if isinstance(activation, str) else _measured(activation)
+
+
+def _measured(activation: str | Activation) -> Symmetry:
     values = unit_response(activation, np.outer([1.0, -1.0, 2.0, -2.0], _PROBES))[0]
     tolerance = 1e-12 * np.abs(values[np.isfinite(values)]).max(initial=0.0)
 
@@ -44,6 +50,9 @@ def symmetry_of(activation: str | Activation) -> Symmetry:
         if agree(middles, middles[0]):
             return Symmetry(float(middles[0]), -1, degree)
         return Symmetry(0.0, int(agree(values[0], values[1])), degree)
+
+
+_remembered = functools.cache(_measured)
 
 
 def standardise(layers: list[Floats], symmetries: list[Symmetry]) -> None:

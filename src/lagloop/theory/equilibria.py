@@ -89,10 +89,12 @@ def fixed_values(network: Network) -> list[float]:
         low, high = values[first], values[stop - 1]
         if high - low <= _ONE_ROOT * max(scale, abs(low)):
             roots.append(0.0 if low <= 0 <= high else float(values[first + np.abs(misses[first:stop]).argmin()]))
-        elif low <= scale and high >= -scale or np.abs(slopes[max(first - 1, 0) : stop + 1]).max() > _LEVEL:
+        elif (low <= scale and high >= -scale) or np.abs(slopes[max(first - 1, 0) : stop + 1]).max() > _LEVEL:
             ranges += [end if abs(end) < _REACH * scale else np.copysign(np.inf, end) for end in (low, high)]
     if ranges:
-        raise InputError(f"This network keeps its level: its fixed points fill ranges from {ranges[0]:.6g} to {ranges[-1]:.6g}.")
+        raise InputError(
+            f"This network keeps its level: its fixed points fill ranges from {ranges[0]:.6g} to {ranges[-1]:.6g}."
+        )
     for cell in np.flatnonzero(signs[:-1] * signs[1:] < 0):
         root = scipy.optimize.brentq(
             lambda value: drift(network, np.array([value]))[0, 0], *values[cell : cell + 2], xtol=1e-300, disp=False
