@@ -47,7 +47,8 @@ def field_slopes(network: Network, fields: Floats) -> Floats:
     """The derivatives of the output by each row of first-layer fields. The rows take the channels in turn."""
     slopes = evaluate_fields(network, fields, values=False).deltas[0]
     if any(kernel_codes(one)[1] in _FROM_FIELD for one in network.activation):
-        faint = np.flatnonzero(np.abs(slopes) @ np.ones(slopes.shape[1]) < _FAINT)
+        faint = np.flatnonzero(np.abs(slopes[:, 0]) < _FAINT)  # one column rules out most rows
+        faint = faint[np.abs(slopes[faint]).max(axis=1) < _FAINT]
         if len(faint):
             slopes[faint] = _saturated_slopes(network, fields[faint], faint % network.channels)
     return slopes

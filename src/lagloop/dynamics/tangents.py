@@ -75,11 +75,9 @@ class Tangents:
     def _slopes(self, fields: Floats, clipped: Mask) -> Floats:
         """The derivatives of each output by the fields of `weights`."""
         network = self.network
-        units, channels = fields.shape[1], network.channels
-        slopes = np.empty((len(fields) * channels, len(self.weights)))
-        slopes[:, :units] = field_slopes(network, by_output(network, fields))
+        slopes = field_slopes(network, by_output(network, fields))
         if network.skip is not None:
-            slopes.reshape(-1, channels, len(self.weights))[:, :, units:] = np.eye(channels)
+            slopes = np.hstack([slopes, np.tile(np.eye(network.channels), (len(fields), 1))])
         slopes[clipped.ravel()] = 0.0
         return slopes
 
@@ -92,7 +90,8 @@ class Tangents:
             gradients = slopes[first : first + self.rows_at_once]
             if self.blocks is None:
                 by_lag = self.network.window.stepped_by_channel(np.dot(gradients, self.weights))
-                gradients = np.ascontiguousarray(by_lag[:, : self.lags])
+                gradients = by_lag[:, : self.lags]
+            gradients = np.ascontiguousarray(gradients)
             self.interval = grow_tangents(
                 gradients, self.blocks, self.basis, self.lags, *self.scratch, self.growth, self.interval
             )
