@@ -61,6 +61,8 @@ def reference():
         "network": "Networks",
         "dynamics": "Running and measuring",
         "theory": "Theory",
+        "designing": "Design",
+        "adapters": "Importing",
         "learning": "Learning",
         "sweeps": "Sweeps",
         "studies": "Ready-made studies",

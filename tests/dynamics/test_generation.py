@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 import tracemalloc
 
@@ -134,6 +135,7 @@ def test_divergence_is_reported_and_spares_the_others():
 
 @pytest.mark.parametrize("count", [1, 40])
 def test_an_endless_run_can_be_interrupted(count):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         ll.generate([ll.random_network(10, gains=2, rng=0)] * count, 1, transient=10**14)

@@ -4,9 +4,16 @@ import pytest
 from scipy.linalg import toeplitz
 
 import lagloop as ll
-from lagloop.dynamics.autoregression import ExactFilter, likelihood_cost, linear_network, summed, yule_walker
+from lagloop.dynamics.autoregression import (
+    ExactFilter,
+    continued,
+    likeliest_shares,
+    linear_network,
+    summed,
+    yule_walker,
+)
 from lagloop.dynamics.kalman import Filter, Linearised, Noise
-from lagloop.kernels.lattice import step_down
+from lagloop.kernels.lattice import gaussian_cost, step_down
 from lagloop.network.packing import whole_tiles
 
 FIRST = 25
@@ -97,7 +104,21 @@ def test_the_exact_filter_conditions_a_gaussian(lags, on_changes):
 def test_the_likelihood_is_that_of_a_dense_gaussian():
     covariance, series = gaussian_process(5, 37, False)[2], np.random.default_rng(0).standard_normal(37)
     expected = 37 * np.log(series @ np.linalg.solve(covariance, series) / 37) + np.linalg.slogdet(covariance)[1]
-    assert likelihood_cost(covariance[0].copy(), series) == pytest.approx(expected)
+    assert gaussian_cost(covariance[0].copy(), series, np.zeros((4, 48))) == pytest.approx(expected)
+
+
+def test_the_likeliest_shares_are_those_that_made_the_series():
+    parts = np.array([np.eye(1, 1_500)[0], 0.9 ** np.arange(1_500)])
+    series = np.linalg.cholesky(toeplitz([1, 9] @ parts)) @ np.random.default_rng(0).standard_normal(1_500)
+    noise, slow = likeliest_shares(parts, series, 3.0)
+    assert abs(np.log(slow / noise / 9)) < 0.6  # the finest step of the search
+
+
+@pytest.mark.parametrize(("lags", "steps"), [(1, 5), (7, 30), (21, 500), (21, 501)])
+def test_short_linear_runs_agree_with_the_engine(lags, steps):
+    random = np.random.default_rng(lags)
+    network, starts = linear_network(random.normal(0, 0.5 / lags, lags), 0.3), random.standard_normal((3, lags))
+    np.testing.assert_allclose(continued(network, starts, steps), ll.generate(network, steps, start=starts).series)
 
 
 def test_stability_agrees_with_the_roots():

@@ -1,26 +1,37 @@
 """Linear windows: making them from autocovariances, keeping them stable, and filtering values with them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_toeplitz
 
-from lagloop.kernels.lattice import filter_exactly, gaussian_cost, step_down
-from lagloop.network.network import Network, derived
+from lagloop.dynamics.generation import run_orbits
+from lagloop.kernels.choosing import likeliest_mix
+from lagloop.kernels.lattice import continue_linearly, filter_exactly, step_down
+from lagloop.network.network import Network, derived, frozen, with_arrays
 from lagloop.network.packing import whole_vectors
 from lagloop.support.checks import Floats
 from lagloop.support.threads import checkpoint
 
 _MOST_GAPS = 400  # revised at once. A step costs their number squared, and older ones have settled.
 _UNIT_ROOT = 1e-9  # weights that sum to 1 within rounding act on changes
-_SHRINKAGES = (0.0, *np.geomspace(1e-10, 1.0, 21))
+_SHRINKAGES = np.geomspace(1e-10, 1.0, 21).tolist()
 _NUGGET = 1e-10  # of the variance: keeps the equations of exact cycles solvable
 _STEPS_PER_CHECK = 2_000
+_FEW_STEPS = 500  # beyond which the engine's FFT pays
+_SEARCH_STEPS = np.array([2.4, 1.2, 0.6])  # in the logarithm of a share
+_FARTHEST = 24.0  # from the prior, where a share is lost in rounding
 
 
 def linear_network(weights: Floats, bias: float = 0.0) -> Network:
-    return Network(weights, activation="linear", biases=bias)
+    return with_arrays(_blank(len(weights)), [frozen(weights[None])], [frozen(np.array([float(bias)]))], None)
+
+
+@lru_cache(maxsize=256)
+def _blank(lags: int) -> Network:
+    return Network(np.zeros(lags), activation="linear")
 
 
 def bias_of(network: Network) -> float:
@@ -29,11 +40,11 @@ def bias_of(network: Network) -> float:
 
 def stabilised(weights: Floats) -> Floats:
     """The weights with their roots drawn towards zero, if need be, until none grows."""
-    powers = np.arange(1, len(weights) + 1)
+    shrunk = weights
     for shrinkage in _SHRINKAGES:
-        shrunk = weights * (1 - shrinkage) ** powers
         if step_down(shrunk.copy()):
             break
+        shrunk = weights * (1 - shrinkage) ** np.arange(1, len(weights) + 1)
     return np.asarray(shrunk)
 
 
@@ -43,12 +54,12 @@ def acts_on_changes(weights: Floats) -> bool:
 
 def summed(weights: Floats) -> Floats:
     """Weights on the values that do what `weights` do on their changes."""
-    return np.asarray(np.append(weights, 0.0) - np.append(-1.0, weights))
+    return np.concatenate([weights, [0.0]]) - np.concatenate([[-1.0], weights])
 
 
 def differenced(weights: Floats) -> Floats:
     """The inverse of `summed`, for weights that add up to 1."""
-    return np.cumsum(weights)[:-1] - 1
+    return weights.cumsum()[:-1] - 1
 
 
 def yule_walker(covariances: Floats) -> tuple[Floats, float]:
@@ -67,9 +78,25 @@ def best_autoregression(correlations: Floats, orders: Sequence[int]) -> tuple[Fl
     return min(fits, key=lambda fit: len(correlations) * np.log(fit[1] + 1e-300) + 2 * len(fit[0]))
 
 
-def likelihood_cost(covariances: Floats, series: Floats) -> float:
-    """Twice the negative log-likelihood of a Gaussian series whose autocovariances are known up to scale."""
-    return gaussian_cost(covariances, series, np.zeros((4, whole_vectors(len(series) + 4))))
+def likeliest_shares(parts: Floats, series: Floats, width: float) -> Floats:
+    """Factors for rows of autocovariances, whose sum then suits a Gaussian series best, up to scale.
+
+    Their logarithms have a prior of this `width` about zero.
+    """
+    shifts, count = np.zeros(len(parts)), len(series)
+    scratch = np.zeros(count), np.zeros((4, whole_vectors(count + 4)))
+    likeliest_mix(np.ascontiguousarray(parts[:, :count]), series, _SEARCH_STEPS, width, _FARTHEST, shifts, *scratch)
+    return np.exp(shifts)
+
+
+def continued(network: Network, starts: Floats, steps: int) -> Floats:
+    """The next values after each row of `starts`. For a few, packing the network would take longer than running it."""
+    if steps > _FEW_STEPS:
+        return run_orbits([network] * len(starts), starts, steps).series
+    series = np.empty((len(starts), network.lags + steps))
+    series[:, : network.lags] = starts
+    continue_linearly(network.weights[0][0, ::-1].copy(), bias_of(network), series)
+    return series[:, network.lags :]
 
 
 class _Lattice(NamedTuple):
@@ -85,11 +112,13 @@ def _lattice(network: Network) -> _Lattice:
     on_changes = acts_on_changes(weights)
     reflections = stabilised(differenced(weights) if on_changes else weights).copy()
     step_down(reflections)
-    orders = np.ones((len(reflections) + 1, 2))
-    orders[:-1] = np.cumprod(1 / np.column_stack([1 - reflections, 1 - reflections**2])[::-1], axis=0)[::-1]
+    orders = np.ones((len(weights) + 1, 2))
+    shorter = orders[int(on_changes) : -1][::-1]
+    shorter[:, 0], shorter[:, 1] = 1 - reflections[::-1], 1 - reflections[::-1] ** 2
+    shorter[:] = 1 / shorter.cumprod(axis=0)
     orders[:, 0] *= bias_of(network)
     if on_changes:  # nothing is known of the level before its first value
-        orders = np.vstack([[0.0, np.inf], orders])
+        orders[0] = 0.0, np.inf
     return _Lattice(weights[::-1].copy(), orders, reflections)
 
 

@@ -70,8 +70,17 @@ def _dot(weights: Floats, values: Floats, first: int, count: int) -> float:
             odd = fma(load(SINGLE, weights, at + lag + 4), load(SINGLE, values, first + lag + 4), odd)
         total = simd.lane(simd.unit_sum(SINGLE, even + odd), 0)
     for lag in range(whole, count):
-        total += weights[at + lag] * values[first + lag]
+        total += weights[at + lag] * values.flat[first + lag]
     return total
+
+
+@kernel
+def continue_linearly(weights: Floats, bias: float, series: Floats) -> None:
+    """Fill each row of `series` after its first window. The `weights` run oldest first."""
+    lags, length = len(weights), series.shape[1]
+    for now in range(lags, length):
+        for row in range(len(series)):  # rows take turns, so that none waits for its own last value
+            series[row, now] = bias + _dot(weights, series, row * length + now - lags, lags)
 
 
 @inline

@@ -13,6 +13,8 @@ from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
 from lagloop.support.checks import Integers
 
+_MOST_TRAINED_CHANNELS = 8  # training every weight costs about the fourth power of their number
+
 
 class Traits(NamedTuple):
     """All that the later stages know of a candidate."""
@@ -78,8 +80,7 @@ class Request(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """`data` are the first fold's. No window may be longer than `reach`, or `longest` if it
-    has few free parameters.
+    """`data` are the first fold's. No window may be longer than `reach`, or `longest` if it has few free parameters.
 
     A finely sampled series needs longer windows, which are fitted to every `stride`-th value. `length` is that of
     the whole series. Later rounds are told the best `probe` of the first, and the last also the best `scout`.
@@ -93,6 +94,11 @@ class Plan(NamedTuple):
     stride: int = 1
     probe: Member | None = None
     scout: tuple[Candidate, Member] | None = None
+
+    @property
+    def can_train(self) -> bool:
+        """Whether hidden units may be trained, or must stay as they are drawn."""
+        return self.data.channels <= _MOST_TRAINED_CHANNELS or bool(self.request.hidden)
 
 
 def columns_of(lags: tuple[int, ...]) -> Integers:

@@ -11,14 +11,12 @@ import numpy as np
 from lagloop.forecasting.candidates.basis import Shape
 from lagloop.forecasting.candidates.candidate import Candidate, Plan
 from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.candidates.shapes import Layout, Shaped, Survey, survey
+from lagloop.forecasting.candidates.shapes import Layout, Shaped, Survey, probe_shapes, survey
 from lagloop.forecasting.candidates.trainer import Trainer
 from lagloop.forecasting.preparation.data import Data
 
-_PROBE_WINDOWS = ((0.3, 2), (0.8, 4), (2, 9))  # in oscillations, and at least so many lags
-_PROBE_LAGS, _PROBE_COMPONENTS, _PROBE_ROWS = 200, 7, 1_500  # at most, which keeps it quick
-_PROBE_UNITS = (2, 12)
-_ROWS_PER_PROBE_UNIT, _FEWEST_PROBE_ROWS = 50, 40
+_PROBE_ROWS = 1_500  # at most, which keeps it quick
+_PROBE_UNITS, _ROWS_PER_PROBE_UNIT = (2, 12), 50
 _DECAYS = (0.0, 3.0, 1e3)  # for a size that the caller chose, which may be far too large for the data
 _ROWS_PER_OSCILLATION, _TRAINING_ROWS = 200, (6_000, 12_000)  # more cost time and add little
 _OPENING_ROWS = 1_600  # for the one-step fit that training on innovations starts from
@@ -113,19 +111,10 @@ class Compact(Shaped):
 
 def propose_probes(plan: Plan) -> Iterator[Candidate]:
     request = plan.request
-    if request.hidden == () or plan.data.drives:
-        return
-    channels = plan.data.channels
-    wanted = (max(round(share * plan.data.scales.period), least) / channels for share, least in _PROBE_WINDOWS)
-    windows = sorted({request.window(min(length, plan.reach, _PROBE_LAGS)) for length in wanted})
-    for index, lags in enumerate(windows):
-        rows = len(plan.data.rows(lags[-1]))
-        if rows >= _FEWEST_PROBE_ROWS or request.hidden:
-            hidden = request.hidden or (int(np.clip(rows // _ROWS_PER_PROBE_UNIT, *_PROBE_UNITS)),)
-            shape = Shape(lags, _PROBE_COMPONENTS + channels - 1, max(lags[-1] / 2, 3), hidden)
-            yield from (
-                Probe(shape, (request.seed, 0, index), decay) for decay in (_DECAYS if request.hidden else (0.0,))
-            )
+    for index, shape in enumerate(probe_shapes(plan) if plan.can_train else ()):
+        units = int(np.clip(len(plan.data.rows(shape.lags[-1])) // _ROWS_PER_PROBE_UNIT, *_PROBE_UNITS))
+        for decay in _DECAYS if request.hidden else (0.0,):
+            yield Probe(shape._replace(hidden=request.hidden or (units,)), (request.seed, 0, index), decay)
 
 
 def propose_scouts(plan: Plan) -> Iterator[Candidate]:
@@ -157,7 +146,7 @@ def _recipe(found: Survey) -> Recipe:
 def _shapes(found: Survey) -> list[Shape]:
     effort = found.plan.request.effort
     layouts: tuple[Layout, ...]
-    if found.is_short:
+    if found.is_short and found.plan.can_train:
         layouts, unit = _SHORT_LAYOUTS, np.sqrt(found.rows / _ROWS_PER_SQUARED_WIDTH)
         most = _MOST_CLEAN_NETWORKS if found.is_clean else _MOST_NETWORKS
         count = effort * np.clip((found.rows / _ROWS_FOR_A_NETWORK) ** 2, _FEWEST_NETWORKS, most)

@@ -16,6 +16,13 @@ from lagloop.forecasting.candidates.candidate import Candidate, Plan
 
 Family = Callable[[Plan], Iterator[Candidate]]
 
+# For a short series, these are all that are tried unless they leave something to find.
+QUICK_ROUND: tuple[Family, ...] = (
+    baselines.propose,
+    smoothing.propose,
+    least_squares.propose_shortest,
+)
+
 # Tried on each channel by itself. Among candidates that do equally well, the earlier is preferred.
 FIRST_ROUND: tuple[Family, ...] = (
     baselines.propose,
@@ -29,6 +36,7 @@ JOINT: tuple[Family, ...] = (
     vectors.propose,
     perceptrons.propose,
     compact.propose_probes,
+    wide.propose_probes,
 )
 
 # Tried once a probe has found signs of a rule: quick networks that differ in their window and symmetry.

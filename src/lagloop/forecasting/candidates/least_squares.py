@@ -93,6 +93,11 @@ def propose(plan: Plan) -> Iterator[Candidate]:
             yield from (stretched(one, plan.stride) for one in _variants(plan.request.window(length)))
 
 
+def propose_shortest(plan: Plan) -> Iterator[Candidate]:
+    """It shows whether the series returns to a mean."""
+    yield LeastSquares((1,))
+
+
 def _variants(lags: tuple[int, ...]) -> Iterator[Candidate]:
     shrinkages = (0.0, _SHRINKAGE) if len(lags) > _FEW_LAGS else (0.0,)
     for on_changes in (False, True) if len(lags) == lags[-1] > 1 else (False,):

@@ -1,11 +1,12 @@
 """One fitted network, with what is needed to forecast from it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from lagloop.dynamics.autoregression import ExactFilter, acts_on_changes, linear_network, variances_ahead
+from lagloop.dynamics.autoregression import ExactFilter, acts_on_changes, continued, linear_network, variances_ahead
 from lagloop.dynamics.generation import run_orbits
 from lagloop.dynamics.kalman import Filter, Noise
 from lagloop.forecasting.preparation.data import Data
@@ -64,7 +65,7 @@ class Member:
         by_lag = self.network.window.split(self.network.weights[0])[0]
         return self.is_linear and all(acts_on_changes(by_lag[at, :, at]) for at in range(len(self.channels)))
 
-    @property
+    @cached_property
     def is_exact(self) -> bool:
         """Whether it is a Gaussian process, whose gaps and missing past can be estimated exactly."""
         return self.is_linear and self.noise.process > 0 and self.network.window.is_plain
@@ -127,6 +128,8 @@ class Member:
         return np.array([run.window_before(origin - first) for origin in origins]).reshape(len(origins), lags, -1)
 
     def _run(self, starts: Floats, past: Past, origins: Integers, steps: int, **options: Any) -> Floats:
+        if self.is_exact and not options and self.network.bounds is None:
+            return continued(self.network, starts[..., 0], steps)[..., None]
         inputs = past.drive.summarised(self.summaries).for_runs(self.network.window, origins, steps)
         return run_orbits([self.network] * len(starts), starts, steps, inputs=inputs, **options).series
 

@@ -109,6 +109,8 @@ class Plant(Candidate):
 
 def propose_scouts(plan: Plan) -> Iterator[Plant]:
     """Small networks and linear ones, on windows of many kinds."""
+    if not plan.can_train:
+        return
     data, request = plan.data, plan.request
     known = len(data.rows(1))
     rows = min(known, _SCOUT_VALUES // data.channels)

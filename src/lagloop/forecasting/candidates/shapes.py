@@ -16,6 +16,9 @@ FEW_ROWS = 1_500  # with fewer, which network does best is mostly luck
 _CLEAN = 2e-3  # noise, in standard deviations, below which it is not what limits a forecast
 _JOINT_WINDOWS = (0.0, 0.1, 0.3)  # in oscillations: several channels may hold the whole state at one time
 _FLOW_WINDOW, _FEWEST_FLOW_LAGS = 0.8, 24  # in oscillations, and enough values to average noise
+_PROBE_WINDOWS = ((0.3, 2), (0.8, 4), (2, 9))  # in oscillations, and at least so many lags
+_PROBE_LAGS, _PROBE_COMPONENTS = 200, 7  # at most, which keeps it quick
+_FEWEST_PROBE_ROWS = 40
 _FEWEST_UNITS = 3
 _SHORTEST_MEMORY = 3.0
 _MIRRORED_ERROR = 1.5  # times the upright one, at most, for a rule to count as odd
@@ -71,7 +74,7 @@ class Survey(NamedTuple):
 
     @property
     def suits_wide(self) -> bool:
-        return self.is_clean and self.plan.request.hidden is None
+        return (self.is_clean and self.plan.request.hidden is None) or not self.plan.can_train
 
     def shape(self, layout: Layout, unit: float = 1.0) -> Shape:
         """With the layout's widths counted in this `unit`."""
@@ -95,6 +98,21 @@ class Survey(NamedTuple):
             shares = (1.0,)
         shapes = [self.shape(layout._replace(share=share)) for share in shares]
         return list(dict.fromkeys([*shapes, shapes[0]._replace(mirror=None)]))
+
+
+def probe_shapes(plan: Plan) -> list[Shape]:
+    """A few windows, from short to long, with no hidden units as yet."""
+    if plan.request.hidden == () or plan.data.drives:
+        return []
+    channels = plan.data.channels
+    wanted = (max(round(share * plan.data.scales.period), least) / channels for share, least in _PROBE_WINDOWS)
+    windows = sorted({plan.request.window(min(length, plan.reach, _PROBE_LAGS)) for length in wanted})
+    components = _PROBE_COMPONENTS + channels - 1
+    return [
+        Shape(lags, components, max(lags[-1] / 2, _SHORTEST_MEMORY), ())
+        for lags in windows
+        if len(plan.data.rows(lags[-1])) >= _FEWEST_PROBE_ROWS or plan.request.hidden
+    ]
 
 
 def survey(plan: Plan) -> Survey:

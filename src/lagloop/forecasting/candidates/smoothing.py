@@ -1,17 +1,18 @@
 """Exponential smoothing, damped trends and Theta, each with the seasons that the calendar or the values suggest."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from lagloop.dynamics.autoregression import differenced, linear_network
+from lagloop.dynamics.autoregression import differenced
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits
 from lagloop.forecasting.candidates.member import Member, linear_member
 from lagloop.forecasting.preparation.components import Parts, component_window
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.pilot import innovations
+from lagloop.support.checks import Floats
 
 _MOST_LAGS = 1_500  # the likelihood costs the square of this; longer seasons are left to steady cycles
 _SEASONS_SPANNED = 30  # older ones add little
@@ -46,20 +47,26 @@ class Smoothing(Candidate):
     def fit(self, data: Data, earlier: Member | None) -> Member:
         main = data.main_recording
         length = main.stop - main.start
-        seasons = data.periods.seasons + data.measured_seasons[-1:] * self.measured
+        seasons = data.periods.seasons + (data.measured_seasons[-1:] if self.measured else ())
         seasons = tuple(season for season in seasons if season < min(length, _MOST_LAGS / 2))
         span = min(max(round(_SEASONS_SPANNED * max(seasons, default=0)), _LEAST_SPAN), _MOST_LAGS)
         values = data.latest(span)
         if len(values) < 3 or not np.ptp(values):
             return linear_member(self.name, data, np.ones(1), 0.0, 0.0)
         changes = np.diff(values)
-        trend = self.trend * np.polyfit(np.arange(len(values)), values, 1)[0]
+        trend = self.trend and self.trend * _slope(values)
         weights = component_window(
             changes - trend, Parts(seasons, self.slope, self.drift, self.weather), min(length, span, self.most_lags)
         )
         bias = trend * (1 - differenced(weights).sum())
-        errors = innovations(linear_network(weights, bias), values)[0]
-        return linear_member(self.name, data, weights, bias, np.sqrt(np.nanmean(errors**2)))
+        member = linear_member(self.name, data, weights, bias, 0.0)
+        errors = innovations(member.network, values)[0]
+        return replace(member, error=float(np.sqrt(errors @ errors / len(errors))))
+
+
+def _slope(values: Floats) -> float:
+    times = np.arange(len(values)) - (len(values) - 1) / 2
+    return float(times @ values / (times @ times))
 
 
 def propose(plan: Plan) -> Iterator[Candidate]:

@@ -1,4 +1,7 @@
-"""Wide networks: a large fixed hidden layer, with the output layer solved to full precision. For clean data."""
+"""Wide networks: a large fixed hidden layer, with the output layer solved to full precision.
+
+They are for clean data, and for many channels, which all share one factorisation.
+"""
 
 import copy
 from collections.abc import Iterator
@@ -12,13 +15,14 @@ from lagloop.dynamics.kalman import Noise
 from lagloop.forecasting.candidates.basis import Shape, basis_of
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, columns_of
 from lagloop.forecasting.candidates.member import Member, bounds_of, shares_of
-from lagloop.forecasting.candidates.shapes import Layout, Shaped, centred, survey
+from lagloop.forecasting.candidates.shapes import Layout, Shaped, centred, probe_shapes, survey
 from lagloop.forecasting.preparation.data import Data
 from lagloop.learning.least_squares import folded
 from lagloop.network.derivatives import evaluate_fields
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Integers
 
+_PROBE_UNITS, _ROWS_PER_PROBE_UNIT = 120, 10
 _SCOUT_WINDOWS, _SCOUT_UNITS, _SCOUT_COMPONENTS, _SCOUT_STEEPNESS = (1.2, 0.7, 2.6), 450, 9, 0.6
 # With their steepness. On clean data the number of units is what limits a forecast, and it costs its square.
 _LAYOUTS = (
@@ -71,6 +75,12 @@ class Wide(Shaped):
             else data.derived((self.shape, self.steepness, self.rows, self.seed), fresh)
         )
         return layer.member(data, _PENALTIES[self.easing])
+
+
+def propose_probes(plan: Plan) -> Iterator[Candidate]:
+    for shape in () if plan.can_train else probe_shapes(plan):
+        units = min(_PROBE_UNITS, len(plan.data.rows(shape.lags[-1])) // _ROWS_PER_PROBE_UNIT)
+        yield Wide(shape._replace(hidden=(units,)), _SCOUT_STEEPNESS, _MOST_ROWS // 2, (plan.request.seed, 0), easing=0)
 
 
 def propose_scouts(plan: Plan) -> Iterator[Candidate]:

@@ -75,7 +75,7 @@ def case_for_chaos(selection: Selection, errors: Floats, beyond_lines: float) ->
     grows = tested("Forecast errors grow", growth, _ERROR_GROWTH, "held-out square error at late leads over the first")
 
     rivals = deciding.trial.of_channel(deciding.of_kind(linear=True), ensemble.channel)
-    linear = np.min([mean_squares(score.errors) for score in rivals], axis=0)[: round(period)]
+    linear = np.min([score.squares for score in rivals], axis=0)[: round(period)]
     foreseen = tested(
         "Networks foresee a whole cycle",
         max(1 - squares[: len(linear)].sum() / (linear.sum() + 1e-20), 0.0),

@@ -5,18 +5,16 @@ The best linear window for the sum is exponential smoothing, damped trends and H
 (Harvey, Forecasting, Structural Time Series Models and the Kalman Filter, 1989).
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.dynamics.autoregression import likelihood_cost, stabilised, summed, yule_walker
+from lagloop.dynamics.autoregression import likeliest_shares, stabilised, summed, yule_walker
 from lagloop.support.checks import Floats
-from lagloop.support.threads import checkpoint
 
 _MOST_HARMONICS = 200  # finer detail of a long season is left to the noise
-_SEARCH_STEPS = (2.4, 1.2, 0.6)  # in the logarithm of a share
-_PRIOR_WIDTH = 3.0  # of that logarithm: it keeps a short series from ruling a part out altogether
-_FARTHEST = 24.0  # from the prior, where a share is lost in rounding
+_PRIOR_WIDTH = 3.0  # of the logarithm of a share: it keeps a short series from ruling a part out altogether
 _MAJOR, _MINOR, _SLIGHT, _FAINT = 0.0, -1.0, -3.0, -6.0  # logarithms of shares, as real monthly series have them
 _WEATHER = 0.7  # the correlation from step to step of passing disturbances
 _DAMPING = 0.85  # of a trend's slope at each step, within the usual range of 0.8 to 0.98
@@ -50,8 +48,19 @@ def harmonics_of(seasons: tuple[float, ...]) -> list[Floats]:
     return found
 
 
-def _autocovariances(parts: Parts, length: int, count: int) -> tuple[Floats, Floats]:
-    """A row per part for lags below `count`, and the logarithm of the share that each is expected to have."""
+@lru_cache(maxsize=16)  # the candidates of one fold ask for the same
+def _fixed_seasons(seasons: tuple[float, ...], count: int) -> list[tuple[float, Floats]]:
+    """Each season that adds any harmonics, with the autocovariances of its changes."""
+    found = []
+    for season, frequencies in zip(sorted(seasons), harmonics_of(seasons)):
+        if len(frequencies):
+            powers = np.sin(np.pi * frequencies) ** 2 * frequencies**-_SMOOTHNESS
+            found.append((season, np.cos(2 * np.pi * np.outer(np.arange(count), frequencies)) @ powers))
+    return found
+
+
+def _autocovariances(parts: Parts, length: int, count: int) -> Floats:
+    """A row per part for lags below `count`, in the share that it is expected to have."""
     lags = np.arange(count, dtype=float)
     rows = [(_of_changes(np.eye(1, count + 1)[0]), _MAJOR), (np.eye(1, count)[0], _MINOR)]
     if parts.weather:
@@ -60,41 +69,16 @@ def _autocovariances(parts: Parts, length: int, count: int) -> tuple[Floats, Flo
         rows.append((_DAMPING**lags, _FAINT))
     if parts.drift:
         rows += [(np.ones(count), _SLIGHT), (np.exp(-lags / length), _SLIGHT + _MINOR)]
-    for season, frequencies in zip(sorted(parts.seasons), harmonics_of(parts.seasons)):
-        if not len(frequencies):
-            continue
-        powers = np.sin(np.pi * frequencies) ** 2 * frequencies**-_SMOOTHNESS
-        fixed = np.cos(2 * np.pi * np.outer(lags, frequencies)) @ powers
+    for season, fixed in _fixed_seasons(parts.seasons, count):
         rows += [(fixed, _MAJOR), (fixed * np.exp(-lags / (_SEASON_MEMORY * season)), _MINOR)]
         if parts.weather:
             rows.append((fixed * np.exp(-lags / (_CYCLE_MEMORY * season)), _SLIGHT))
     covariances, expected = (np.array(column) for column in zip(*rows))
-    return covariances / covariances[:, :1], expected
-
-
-def _likeliest_shares(covariances: Floats, expected: Floats, changes: Floats) -> Floats:
-    """By moving one share at a time, in ever smaller steps."""
-
-    def cost_of(logs: Floats) -> float:
-        prior = logs - expected
-        prior -= prior.sum() / len(prior)  # only the ratios of the shares count
-        return likelihood_cost(np.exp(logs) @ covariances, changes) + float(prior @ prior) / _PRIOR_WIDTH**2
-
-    logs, cost = expected, cost_of(expected)
-    for step in _SEARCH_STEPS:
-        for direction in np.eye(len(logs)):
-            checkpoint()
-            before = cost
-            for move in (step * direction, -step * direction):
-                while np.abs(logs + move - expected).max() < _FARTHEST and (trial := cost_of(logs + move)) < cost:
-                    logs, cost = logs + move, trial
-                if cost < before:
-                    break
-    return np.exp(logs)
+    return np.asarray(covariances / covariances[:, :1] * np.exp(expected)[:, None])
 
 
 def component_window(changes: Floats, parts: Parts, lags: int) -> Floats:
     """The best weights on `lags` values, for a series with these changes. They add up to 1."""
-    covariances, expected = _autocovariances(parts, len(changes), max(len(changes), lags, 2))
-    shares = _likeliest_shares(np.ascontiguousarray(covariances[:, : len(changes)]), expected, changes)
+    covariances = _autocovariances(parts, len(changes), max(len(changes), lags, 2))
+    shares = likeliest_shares(covariances, changes, _PRIOR_WIDTH)
     return summed(stabilised(yule_walker(shares @ covariances[:, :lags])[0]))

@@ -138,10 +138,9 @@ class Data(Memo):
     @property
     def main_recording(self) -> slice:
         """The last that has at least half as many values as any."""
-        counts = self.derived(
-            "counts", lambda: np.array([np.isfinite(self.values[one]).sum() for one in self.recordings])
-        )
-        return self.recordings[int(np.flatnonzero(2 * counts >= counts.max())[-1])]
+        counts = self.derived("counts", lambda: [int(np.isfinite(self.values[one]).sum()) for one in self.recordings])
+        most = max(counts)
+        return [one for one, count in zip(self.recordings, counts) if 2 * count >= most][-1]
 
     def latest(self, most: int = LONGEST_STRETCH) -> Floats:
         """The standardised end of one channel's best stretch in the main recording, with its short gaps bridged."""
@@ -159,9 +158,12 @@ class Data(Memo):
     @property
     def measured_seasons(self) -> tuple[float, ...]:
         """Those that the values suggest, and that are not a known season or a multiple of one."""
-        ratios = np.divide.outer(self.scales.seasons, self.periods.seasons)
-        is_known = (np.abs(ratios / np.maximum(np.rint(ratios), 1) - 1) < _SAME_SEASON).any(axis=1)
-        return tuple(np.array(self.scales.seasons)[~is_known].tolist())
+
+        def is_known(season: float) -> bool:
+            ratios = (season / known for known in self.periods.seasons)
+            return any(abs(ratio / max(round(ratio), 1) - 1) < _SAME_SEASON for ratio in ratios)
+
+        return tuple(season for season in self.scales.seasons if not is_known(season))
 
     def standard(self, values: Floats) -> Floats:
         return np.asarray((values - self.centre) / self.scale)

@@ -43,7 +43,10 @@ def robust_size(errors: Floats) -> float:
     if not len(sizes):
         return 0.0
     share = min(max(1 - _FEW / len(sizes), _LEAST_SHARE), _SHARE)
-    return float(np.quantile(sizes, share) / ndtri((1 + share) / 2))
+    rank, between = divmod(share * (len(sizes) - 1), 1)
+    ranks = [int(rank), min(int(rank) + 1, len(sizes) - 1)]
+    below, above = np.partition(sizes, ranks)[ranks]  # np.quantile takes ten times as long on a short series
+    return float((below + between * (above - below)) / ndtri((1 + share) / 2))
 
 
 def _tamed_changes(changes: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lagloop.forecasting.selection.losses import EXACT, loss, mean_squares
+from lagloop.forecasting.selection.losses import EXACT, loss
 from lagloop.forecasting.selection.record import Score, Trial
 from lagloop.support.checks import Floats
 
@@ -62,7 +62,7 @@ def optimism_of(trial: Trial, scores: list[Score], chosen: list[Score], weights:
 
 def _is_as_good(score: Score, best: Score, margin: float) -> bool:
     """A gain on the first steps alone is lost in the loss, so it is looked for separately."""
-    own, least = (np.log(mean_squares(one.errors)[:2].sum() + 1e-20) for one in (score, best))
+    own, least = (np.log(one.squares[:2].sum() + 1e-20) for one in (score, best))
     is_exact = score.loss < np.log(2 * EXACT)
     return bool(
         is_exact or (score.standing <= best.standing + margin and own - least <= max(2 * margin, _FIRST_STEPS_GAIN))

@@ -91,6 +91,8 @@ class DrivenSearch(Search):
                 for one, shape in shapes
                 if shape.hidden and not (shape.reading.slow or shape.on_changes or shape.straight)
             ]
+            if not scouts:
+                return False
             networks = search._trained(trial, FreeRuns(data, trial.folds.cuts[0]), scouts, 0.0)
             losses.append(sorted(min(map(Simulated.loss, stages)) for stages in networks)[:_AGREEING])
         return bool(np.mean(losses[1]) - np.mean(losses[0]) > max(_CLEAR_USE, _LUCK / np.sqrt(trial.folds.held_out)))

@@ -43,6 +43,10 @@ class Score:
     def errors(self) -> Floats:
         return over_channels(self.misses)
 
+    @cached_property
+    def squares(self) -> Floats:
+        return mean_squares(self.errors)
+
 
 def over_channels(misses: Floats) -> Floats:
     """The RMS over the last axis, leaving out gaps. One channel keeps its sign."""
@@ -134,8 +138,7 @@ class Round(NamedTuple):
         if not self.of_kind(linear=False):
             return 1.0
         nonlinear, linear = (
-            np.min([np.cumsum(mean_squares(score.errors)) for score in self.of_kind(linear=kind)], axis=0)
-            for kind in (False, True)
+            np.min([np.cumsum(score.squares) for score in self.of_kind(linear=kind)], axis=0) for kind in (False, True)
         )
         return float(np.min((nonlinear + 1e4 * EXACT**2) / (linear + 1e4 * EXACT**2)))
 

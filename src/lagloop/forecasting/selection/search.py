@@ -9,7 +9,7 @@ import numpy as np
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Request
 from lagloop.forecasting.candidates.effects import Effect
 from lagloop.forecasting.candidates.ensemble import Ensemble
-from lagloop.forecasting.candidates.families import FIRST_ROUND, JOINT, LAST_ROUND, SCOUTS
+from lagloop.forecasting.candidates.families import FIRST_ROUND, JOINT, LAST_ROUND, QUICK_ROUND, SCOUTS
 from lagloop.forecasting.candidates.least_squares import LONGEST_WINDOW
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.candidates.shapes import FEW_ROWS, roughness
@@ -17,7 +17,7 @@ from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
 from lagloop.forecasting.selection.blending import blend, blend_rules, optimism_of
 from lagloop.forecasting.selection.folds import Folds
-from lagloop.forecasting.selection.losses import mean_squares
+from lagloop.forecasting.selection.leftovers import foreseeable_share
 from lagloop.forecasting.selection.record import Round, Score, Selection, Trial
 from lagloop.support.threads import map_threads
 
@@ -35,6 +35,7 @@ _MOST_RULE_LAGS = 400  # a filter step costs their square
 _TRANSFORM_COST = 0.1  # in loss: a transform turns a chance lead into a lasting bias
 _EVEN_EFFECTS = 0.05  # but where noise grows with the level, so do the effects of inputs
 _BLOCKS, _WANDERING = 10, 0.4  # a random walk nearly always has more of its variance between so many blocks
+_WORTH_A_SEARCH = 0.15  # of the one-step square error, left to find
 _SLOW_LAGS = 130  # longer linear windows are not tried where probes are far ahead
 _FAR_AHEAD = 0.05  # the probes' share of the linear square error; no length of window will catch up
 _PROMISING, _PROMISING_IF_LONG = 0.6, 0.8  # that share, for further rounds; in a long series a small lead is no luck
@@ -64,7 +65,8 @@ class Search:
 
     def run(self) -> list[Selection]:
         """One for each channel."""
-        first = self.first_round(self.trial(_SHORT_CUTS if self.length < _SHORT_SERIES else _CUTS), 0.2)
+        trial = self.trial(_SHORT_CUTS if self.length < _SHORT_SERIES else _CUTS)
+        first = self._quick_round(trial, 0.2) or self.first_round(trial, 0.2)
         rounds, channels = [first], range(self.data.channels)
         if (probe := self._promising_probe(first)) is not None:
             rounds += self._rule_rounds(first, probe)
@@ -98,6 +100,22 @@ class Search:
     def plan(self, trial: Trial) -> Plan:
         early = self.data.until(trial.folds.cuts[0])
         return Plan(early, self.request, self.reach, self.length, self.longest, self.stride)
+
+    def _quick_round(self, trial: Trial, share: float) -> Round | None:
+        """Most short series are a level, a trend and a season. Other candidates would then win only by luck."""
+        data, request = self.data, self.request
+        is_open = data.is_plain and not (request.lags or request.hidden or data.periods.stated)
+        if not is_open or self.length >= _SHORT_SERIES:
+            return None
+        if any(abs(season - data.scales.season) <= 1 for season in data.measured_seasons):
+            return None  # a clear cycle that no calendar explains suits other windows better
+        plan, evenest = self.plan(trial), self.transforms[0][0]
+        scores = [trial.judge(replace(one, transform=evenest)) for family in QUICK_ROUND for one in family(plan)]
+        best = min(scores, key=lambda score: score.standing)
+        if not best.candidate.traits.follows_level or foreseeable_share(best.fits[-1], data) > _WORTH_A_SEARCH:
+            return None
+        self.advance(share)
+        return Round(trial, scores, scores)
 
     def first_round(self, trial: Trial, share: float) -> Round:
         plan = self.plan(trial)
@@ -141,7 +159,7 @@ class Search:
         if not (probes := first.of_kind(linear=False)) or (self.data.periods.stated and not self.request.hidden):
             return None
         is_long = len(self.data) > 2 * FEW_ROWS
-        left = min(mean_squares(score.errors)[-1] for score in first.of_kind(linear=True))
+        left = min(score.squares[-1] for score in first.of_kind(linear=True))
         may_hide_a_rule = is_long and left > _UNEXPLAINED and roughness(self.data) < _SMOOTH
         if first.nonlinear_share > (_PROMISING_IF_LONG if is_long else _PROMISING) and not may_hide_a_rule:
             return None

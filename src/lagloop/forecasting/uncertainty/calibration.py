@@ -156,7 +156,8 @@ def _freedom(misses: Floats) -> float:
 def _scores(standardised: Floats, held_out: int, freedom: float) -> Floats:
     """Quantiles of the errors about their median, drawn towards Student's, since a few cannot show their own shape."""
     shares = (np.arange(_TABLE) + 0.5) / _TABLE
-    student = stdtrit(freedom, shares) * _USUAL_QUANTILE / stdtrit(freedom, 0.95)
+    lower = stdtrit(freedom, shares[: _TABLE // 2])
+    student = np.append(lower, -lower[::-1]) * _USUAL_QUANTILE / stdtrit(freedom, 0.95)
     known = np.sort(standardised[np.isfinite(standardised)])
     own = np.interp(shares, (np.arange(len(known)) + 0.5) / len(known), known - np.median(known))
     if not own.any():
@@ -196,5 +197,7 @@ def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: S
     )
     error = size * (1 + _UNSURE / np.sqrt(folds.held_out)) + rounding
     error = max(error, _FINEST_RULE * data.scale * selection.follows_rule)
-    lapse = _LAPSE_CYCLES * data.scales.period if selection.follows_rule else 0.0
+    # A plant's networks are as unsure as a rule's where the motion has seldom been.
+    is_plant = selection.free_run is not None and not all(score.candidate.traits.linear for score in selection.chosen)
+    lapse = _LAPSE_CYCLES * data.scales.period if selection.follows_rule or is_plant else 0.0
     return fit_watch(scatter, float(error), prepared.least_miss, stretches, lapse)

@@ -1,0 +1,45 @@
+"""Whether a fit leaves anything that another window could foresee."""
+
+import numpy as np
+
+from lagloop.dynamics.autoregression import best_autoregression
+from lagloop.dynamics.spectra import autocorrelation
+from lagloop.forecasting.candidates.member import Member
+from lagloop.forecasting.preparation.data import Data
+from lagloop.learning.least_squares import solve_normal
+from lagloop.network.derivatives import lagged
+from lagloop.support.checks import Floats
+
+_ORDERS = (0, 2, 5, 13, 34)  # of an autoregression of the errors
+_LAGS = 3  # whose values and products are tried on them, as in Tsay's test (1986)
+_ROWS_PER_WEIGHT = 5
+_TAMED = 3.0  # RMS errors, so that a few cannot decide
+
+
+def foreseeable_share(member: Member, data: Data) -> float:
+    """Of its one-step square error: what earlier errors, or a curved function of the last values, would remove.
+
+    Each weight is charged what Akaike's criterion asks for it.
+    """
+    values = data.bridged[data.main_recording, None]
+    predictions, variances = member.one_step(data.pasts[data.recordings.index(data.main_recording)])[..., 0]
+    misses = member.transform.forward(values[:, 0]) - member.transform.forward(predictions)
+    errors = np.nan_to_num(misses / np.sqrt(variances))
+    if not (size := errors.std()):
+        return 1.0  # an exact fit may be one of several, which part further ahead
+    errors = np.clip(errors / size, -_TAMED, _TAMED)
+    orders = [order for order in _ORDERS if order * _ROWS_PER_WEIGHT <= len(errors)]
+    weights, left = best_autoregression(autocorrelation(errors), orders)
+    by_errors = left * np.exp(2 * len(weights) / len(errors))
+    return float(1 - min(by_errors, _left_by_a_curve(errors, data.standard(values[:, 0]))))
+
+
+def _left_by_a_curve(errors: Floats, values: Floats) -> float:
+    windows, errors = lagged(values, _LAGS), errors[_LAGS:]
+    first, second = np.triu_indices(_LAGS)
+    terms = np.hstack([windows, windows[:, first] * windows[:, second], windows**3])
+    terms = terms[:, : len(errors) // _ROWS_PER_WEIGHT]
+    terms, errors = terms - terms.mean(axis=0), errors - errors.mean()
+    pulls = errors @ terms
+    removed = pulls @ solve_normal(terms.T @ terms, pulls, np.zeros(len(pulls))) / (errors @ errors + 1e-300)
+    return float((1 - removed) * np.exp(2 * len(pulls) / len(errors)))
