@@ -1,3 +1,6 @@
+import math
+from fractions import Fraction
+
 import naive
 import numpy as np
 import pytest
@@ -43,6 +46,26 @@ def test_each_unit_has_its_own_dimension(name, dimensions):
 def test_simple_maps(weights, activation, regime, period):
     found = ll.attractor(ll.Network(weights, activation=activation), start=np.ones(len(weights)))
     assert (found.regime, found.period) == (regime, period)
+
+
+@pytest.mark.parametrize(("budget", "regime"), [(None, "diverged"), (20_000, "unknown")])
+def test_an_orbit_on_its_way_to_infinity_does_not_overflow(budget, regime):
+    found = ll.attractor(ll.Network([1.001], activation="linear"), start=[1e160], budget=budget)
+    assert found.regime == regime
+    assert found.amplitudes is None or np.isfinite(found.amplitudes).all()
+
+
+@pytest.mark.parametrize(("period", "high"), [(120, 60), (300, 150), (200, 10)])
+def test_a_cycle_with_long_flat_stretches_is_found(period, high):
+    found = ll.attractor(ll.design(waveform=np.arange(period) < high))
+    assert (found.regime, found.period) == ("periodic", period)
+
+
+@pytest.mark.parametrize("frequencies", [[0.0713, 0.1931, 0.3117], [0.05, 0.2137], [1_234 / 50_021]])
+def test_fractions_make_a_cycle_even_if_it_outlasts_the_first_records(frequencies):
+    period = math.lcm(*(Fraction(one).limit_denominator(100_000).denominator for one in frequencies))
+    found = ll.attractor(ll.design(frequencies))
+    assert (found.regime, found.dimension, found.period) == ("periodic", 0, period)
 
 
 def test_a_mode_that_is_slowly_dying_out_adds_no_dimension():

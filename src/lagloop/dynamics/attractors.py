@@ -11,16 +11,32 @@ from lagloop.dynamics.exponents import Lyapunov, lyapunov
 from lagloop.dynamics.fundamentals import torus_of
 from lagloop.dynamics.generation import Run, generate, one_window
 from lagloop.dynamics.lines import Lines, find_lines, taper
+from lagloop.dynamics.periods import REPEATS, STILL, common_period, defect, is_steady, shortest_period
 from lagloop.network.network import Network, as_network
 from lagloop.support.checks import Floats, Seed, whole_number
 from lagloop.support.errors import DivergenceError, InputError
 from lagloop.support.records import Record
 
 _MOST_FIELDS = 20_000_000  # values recorded at once
-STILL = 1e-9  # motion smaller than this share of the orbit's size is none
+_MOST_RECORDED = 2**19  # steps, unless the window is so long that these hold too few of them
+_FEWEST_WINDOWS = 64  # in a record, so that neighbouring modes lie many bins apart
+_LOCKING = 0.02  # an orbit this near to repeating after two windows may take millions of steps to lock to them
+_FEWEST_EXPONENTS = 4  # they cost the same as one
+# An exponent times the steps that it was measured over: the log of how far a disturbance grew.
+_SURELY_NEUTRAL = 4  # a torus stretches and squeezes its neutral directions by this much
+_SURELY_DECAYING = -10
+_SURELY_GROWING = 20
+_NEUTRAL_ERRORS, _CHAOTIC_ERRORS = 3, 4  # standard errors from zero; chaos is the bolder claim
+_LINES = 15  # enough to show the eight fundamentals that can be counted, among their combinations
+_ONLY_LINES = 1 - 1e-12  # of the variance; lines that explain this much have no harmonics, as in a linear network
+_SPLIT_BINS, _SMEARED_BINS = 3, 0.05  # a steady line has no neighbour so near, and is placed better than this
+_MAIN_LINES, _MAIN_SHARE = 8, 0.1  # a cycle's main lines: how many at most, and the least share of the strongest
+_SILENT_UNIT = 1e-6  # of the widest unit's range
+_UNIT_DEFECT = 1e-4  # a unit may repeat less closely than the output, since its own range may be far smaller
+_LINES_PER_UNIT = 6
 _UNIT_LINES = 0.05  # lines below this share of a unit's strongest are crosstalk from other units
 _UNIT_BINS = 64  # a unit's record is long enough to put this many bins between the output's closest lines
-_FEWEST_EXPONENTS = 4  # they cost the same as one
+_FEWEST_UNIT_STEPS = 2**14
 
 
 class Motion(Record):
@@ -153,34 +169,48 @@ def _bit_attractor(network: Network, window: Floats, budget: int) -> Attractor:
 
 
 def _settle(network: Network, window: Floats, budget: int, watch: int, count: int) -> Attractor:
-    lags, done, stage = network.lags, 0, min(max(400 * network.lags, 20_000), budget // 2)
-    size = np.abs(window).max()
+    lags, done = network.lags, 0
+    stage = min(max(400 * lags, 20_000), budget // 2)
+    faded = min(np.abs(window).max(), 1.0) * STILL  # an orbit that dies away is judged against its start
     earlier: _Signs | None = None
     while True:
-        record = min(stage // 2, max(min(2**19, _MOST_FIELDS // len(network.weights[0])), 64 * lags))
-        run = generate(network, record, start=window, transient=stage - record, fields=True)
-        run = replace(run, series=signal_of(run.series))
-        window, done = run.window, done + stage
+        record = min(stage // 2, _longest_record(network))
+        run = _recorded(network, window, record, stage - record)
+        window = run.window
+        done += stage
         last = done + 2 * stage > budget
-        if np.ptp(run.series) <= STILL * max(np.abs(run.series).max(), min(size, 1.0) * STILL):
+        size = max(np.abs(run.series).max(), faded) or 1.0
+        run = replace(run, series=run.series / size)  # an orbit on its way to infinity would overflow its squares
+        if np.ptp(run.series) <= STILL:
             return _described(run, _cycle_motion(run.series, 1), done)
-        if period := _period(run.series, lags):
+        if period := shortest_period(run.series, lags):
             return _described(run, _cycle_motion(run.series, period), done)
-        steady = _is_steady(run.series)
-        # Phases that lock to the window's period can take millions of steps to do so.
-        if last or (steady and _defect(run.series, 2 * lags) > 0.02):
+        steady = is_steady(run.series)
+        if last or (steady and defect(run.series, 2 * lags) > _LOCKING):
             steps = min(stage, max(2_000 * lags, 200_000))
             # A first look is never the verdict, so its exponents are not kept.
             wanted = _FEWEST_EXPONENTS if earlier is None and not last else count
             exponents = _enough_exponents(network, window, steps, wanted)
             signs = _signs(exponents, steps)
-            if steady and earlier is not None and (found := _irregular(run, exponents, signs, earlier, done, watch)):
-                return found
+            if steady and earlier is not None:
+                if signs.chaotic and earlier.chaotic and done >= watch:
+                    return _chaos(run, exponents, done)
+                if torus := _torus(run, exponents, signs, earlier, done):
+                    return _long_cycle(network, torus, budget) or torus
             earlier = signs
         if last:
             unknown = _described(run, Motion("unknown", None, None, np.empty(0)), done)
             return replace(unknown, lyapunov=exponents, note=f"After {done:,} steps {_doubt(signs, steady=steady)}.")
         stage *= 2
+
+
+def _longest_record(network: Network) -> int:
+    return max(min(_MOST_RECORDED, _MOST_FIELDS // len(network.weights[0])), _FEWEST_WINDOWS * network.lags)
+
+
+def _recorded(network: Network, window: Floats, steps: int, transient: int = 0) -> Run:
+    run = generate(network, steps, start=window, transient=transient, fields=True)
+    return replace(run, series=signal_of(run.series))
 
 
 def _doubt(signs: _Signs, *, steady: bool) -> str:
@@ -193,91 +223,87 @@ def _doubt(signs: _Signs, *, steady: bool) -> str:
     return f"the spectral lines did not show a steady torus of dimension {signs.neutral}, as the exponents suggest"
 
 
-def _defect(series: Floats, period: int) -> float:
-    """How far the series is from repeating, as a share of its range."""
-    return float(np.abs(series[period:] - series[:-period]).max() / np.ptp(series)) if period < len(series) else 1.0
-
-
-def _period(series: Floats, lags: int) -> int | None:
-    """The shortest period. One that divides 2N may be off by 1e-5, which a torus all but never is by chance."""
-    periods = np.arange(1, len(series) // 3)
-    for back in range(1, 9):
-        periods = periods[np.abs(series[-back - periods] - series[-back]) <= 1e-5 * np.ptp(series)]
-    for period in periods[:50].tolist():
-        if _defect(series, period) <= (STILL if 2 * lags % period else 1e-5) and _is_steady(series, 1e-4, period):
-            return int(period)
-    return None
-
-
-def _is_steady(series: Floats, tolerance: float = 0.2, period: int = 1) -> bool:
-    half = len(series) // (2 * period) * period
-    return bool(abs(series[:half].std() - series[-half:].std()) <= tolerance * series.std())
-
-
 def _enough_exponents(network: Network, window: Floats, steps: int, count: int) -> Lyapunov:
     while True:
         found = lyapunov(network, count=count, steps=steps, transient=steps // 5, start=window)
-        if count >= network.window.state or (found.kaplan_yorke is not None and found.exponents[-1] < -10 / steps):
+        enough = found.kaplan_yorke is not None and found.exponents[-1] < _SURELY_DECAYING / steps
+        if enough or count >= network.window.state:
             return found
         count *= 3
 
 
 def _signs(found: Lyapunov, steps: int) -> _Signs:
-    if found.exponents[0] > max(20 / steps, 4 * found.errors[0]):
+    if found.exponents[0] > max(_SURELY_GROWING / steps, _CHAOTIC_ERRORS * found.errors[0]):
         return _Signs(chaotic=True)
-    margins = np.maximum(4 / steps, np.minimum(3 * found.errors, 20 / steps))
+    margins = np.clip(_NEUTRAL_ERRORS * found.errors, _SURELY_NEUTRAL / steps, _SURELY_GROWING / steps)
     neutral = int(np.count_nonzero(np.abs(found.exponents) <= margins))
     return _Signs(chaotic=False, neutral=neutral, growing=bool(found.exponents[0] > margins[0]))
 
 
-def _irregular(run: Run, found: Lyapunov, signs: _Signs, earlier: _Signs, done: int, watch: int) -> Attractor | None:
-    """Chaos or a torus, if either is sure after `done` steps."""
-    if signs.chaotic and earlier.chaotic and done >= watch:
-        chaos = _described(run, Motion("chaotic", found.kaplan_yorke, None, np.empty(0)), done)
-        note = f"Chaos was seen up to step {done:,}, and may yet end; a larger `watch` follows it for longer."
-        return replace(chaos, lyapunov=found, note=note)
+def _chaos(run: Run, found: Lyapunov, done: int) -> Attractor:
+    chaos = _described(run, Motion("chaotic", found.kaplan_yorke, None, np.empty(0)), done)
+    note = f"Chaos was seen up to step {done:,}, and may yet end; a larger `watch` follows it for longer."
+    return replace(chaos, lyapunov=found, note=note)
+
+
+def _torus(run: Run, found: Lyapunov, signs: _Signs, earlier: _Signs, done: int) -> Attractor | None:
+    """A torus, if the exponents of two stages and the spectral lines agree on one."""
     if signs.neutral == 0 or signs.neutral != earlier.neutral or signs.growing:
         return None
-    lines = find_lines(run.series, 15)
+    lines = find_lines(run.series, _LINES)
     torus = torus_of(lines.frequencies, lines.errors)
     dimension = len(torus.frequencies)
     if not dimension or not all(_is_sharp(lines, frequency, len(run.series)) for frequency in torus.frequencies):
         return None
     # A locked phase may be held too weakly to tell from neutral, and a linear oscillation has a neutral amplitude too.
-    most_neutral = np.inf if lines.explained > 1 - 1e-12 else torus.generators
+    most_neutral = np.inf if lines.explained > _ONLY_LINES else torus.generators
     if not dimension <= signs.neutral <= most_neutral:
         return None
     gap = np.diff(np.sort(lines.frequencies), prepend=0.0).min()
-    enough = int(_UNIT_BINS / max(gap, 1 / len(run.series))) + 2**14
+    enough = int(_UNIT_BINS / max(gap, 1 / len(run.series))) + _FEWEST_UNIT_STEPS
     motion = Motion("quasiperiodic", dimension, None, torus.frequencies)
     return replace(_described(run, motion, done, enough), lyapunov=found, pieces=torus.pieces)
 
 
 def _is_sharp(lines: Lines, frequency: float, size: int) -> bool:
     """A mode that is still dying out or growing, too slowly for its exponents to tell, is a smeared or split line."""
-    near = np.abs(lines.frequencies - frequency) * size < 3
-    return bool(np.count_nonzero(near) <= 1 and (lines.errors[near] * size < 0.05).all())
+    near = np.abs(lines.frequencies - frequency) * size < _SPLIT_BINS
+    return bool(np.count_nonzero(near) <= 1 and (lines.errors[near] * size < _SMEARED_BINS).all())
+
+
+def _long_cycle(network: Network, torus: Attractor, budget: int) -> Attractor | None:
+    """The cycle that a seeming torus is, if its frequencies are fractions whose period the record was too short for."""
+    assert torus.window is not None
+    longest = min(_longest_record(network), budget - torus.steps) // (REPEATS + 1)
+    expected = common_period(np.append(torus.frequencies, 1 / torus.pieces), longest)
+    if expected is None:
+        return None
+    run = _recorded(network, torus.window, (REPEATS + 1) * expected)
+    period = shortest_period(run.series / np.abs(run.series).max(), network.lags)
+    if period is None:
+        return None
+    return _described(run, _cycle_motion(run.series, period), torus.steps + len(run.series))
 
 
 def _cycle_motion(series: Floats, period: int) -> Motion:
     if period == 1:
         return Motion("constant", 0, 1, np.empty(0))
     heights = np.abs(np.fft.rfft(series[-period:]))[1:]
-    strongest = np.argsort(-heights, kind="stable")[: min(8, np.count_nonzero(heights > 0.1 * heights.max()))]
+    main = min(_MAIN_LINES, np.count_nonzero(heights > _MAIN_SHARE * heights.max()))
+    strongest = np.argsort(-heights, kind="stable")[:main]
     return Motion("periodic", 0, period, (strongest + 1) / period)
 
 
 def _unit_motion(signal: Floats, largest: float, whole: Motion) -> Motion:
-    if np.ptp(signal) <= 1e-6 * largest or whole.regime == "constant":
+    if np.ptp(signal) <= _SILENT_UNIT * largest or whole.regime == "constant":
         return _cycle_motion(signal, 1)
     if whole.period:
         divisors = 1 + np.flatnonzero(whole.period % np.arange(1, whole.period + 1) == 0)
-        return _cycle_motion(
-            signal, next((int(d) for d in divisors.tolist() if _defect(signal, d) < 1e-4), whole.period)
-        )
+        periods = (period for period in divisors.tolist() if defect(signal, period) < _UNIT_DEFECT)
+        return _cycle_motion(signal, next(periods, whole.period))
     if whole.regime != "quasiperiodic":
         return whole
-    lines = find_lines(signal, 6)
+    lines = find_lines(signal, _LINES_PER_UNIT)
     strong = np.abs(lines.coefficients) >= _UNIT_LINES * np.abs(lines.coefficients).max(initial=0.0)
     torus = torus_of(lines.frequencies[strong], lines.errors[strong])
     if not len(torus.frequencies):
@@ -298,7 +324,8 @@ def _described(run: Run, motion: Motion, steps: int, unit_steps: int | None = No
 
 def field_amplitudes(fields: Floats, period: int | None = None) -> Floats:
     """``sqrt(2 mean(h^2))`` of each column."""
-    return np.sqrt(2 * settled_mean(fields**2, period))
+    size = np.abs(fields).max() or 1.0  # the squares of an orbit on its way to infinity would overflow
+    return np.asarray(size * np.sqrt(2 * settled_mean((fields / size) ** 2, period)))
 
 
 def settled_mean(values: Floats, period: int | None = None) -> Floats:

@@ -8,9 +8,10 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
-from lagloop.dynamics.attractors import STILL, Attractor, attractor, settled_mean, signal_of, undriven
+from lagloop.dynamics.attractors import Attractor, attractor, settled_mean, signal_of, undriven
 from lagloop.dynamics.exponents import lyapunov
 from lagloop.dynamics.generation import generate, start_windows
+from lagloop.dynamics.periods import STILL
 from lagloop.network.network import Network
 from lagloop.support.checks import Floats, Seed, whole_number
 from lagloop.support.threads import map_threads

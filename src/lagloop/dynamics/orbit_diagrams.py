@@ -120,5 +120,4 @@ def _measured(run: Run) -> tuple[Floats, Floats]:
     """Each orbit's series and amplitudes."""
     assert run.fields is not None
     run.series[run.diverged_at > 0] = np.nan
-    with np.errstate(over="ignore"):  # an orbit may be on its way to diverging
-        return run.series, np.array([field_amplitudes(fields) for fields in run.fields])
+    return run.series, np.array([field_amplitudes(fields) for fields in run.fields])
