@@ -22,8 +22,15 @@ wheel: .venv/base
 	$(PYTHON) -m venv "$$folder/env" && cd "$$folder" && env/bin/pip install -q --no-compile lagloop-*.whl && \
 	env/bin/lagloop forecast sunspots.csv --steps 5 --report report.html
 
-benchmarks: .venv/benchmarks
-	$(BIN)/python benchmarks/everything.py
+# Some peers pin old releases of NumPy, SciPy and pandas, so they have their own environment.
+# For a part of the whole: make benchmarks ONLY="fits commands"
+benchmarks: .venv-benchmarks/installed
+	.venv-benchmarks/bin/python benchmarks/everything.py $(ONLY)
+
+.venv-benchmarks/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-benchmarks
+	.venv-benchmarks/bin/pip install -q -e ".[benchmarks]"
+	touch $@
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv
