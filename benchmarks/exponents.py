@@ -6,11 +6,20 @@ from timing import best_times, print_header, print_row
 
 import lagloop as ll
 
+NOISE = 0.01
+
 
 @numba.njit
 def _step(window, weights):
     following = np.empty_like(window)
     following[1:], following[0] = window[:-1], np.sin(weights @ window)
+    return following
+
+
+@numba.njit
+def _noisy_step(window, weights):
+    following = _step(window, weights)
+    following[0] += NOISE * np.random.standard_normal()  # noqa: NPY002, as Numba compiles it
     return following
 
 
@@ -21,14 +30,14 @@ def _jacobian(window, weights, *_):
     return matrix
 
 
-def jobs(lags, count, steps):
+def jobs(lags, count, steps, noisy=False):
     """Ours, and the peer with each of its two QR methods."""
     from pynamicalsys import DiscreteDynamicalSystem
 
     network = ll.random_network(lags, gains=2.5, activation="sin", rng=0)
     start = ll.generate(network, 0, transient=100 * lags).window
     system = DiscreteDynamicalSystem(
-        mapping=_step, jacobian=_jacobian, system_dimension=lags, number_of_parameters=lags
+        mapping=_noisy_step if noisy else _step, jacobian=_jacobian, system_dimension=lags, number_of_parameters=lags
     )
 
     def peer(method):
@@ -36,7 +45,10 @@ def jobs(lags, count, steps):
             start[::-1].copy(), steps, parameters=2.5 * network.weights[0][0], method=method, num_exponents=count
         )
 
-    return lambda: ll.lyapunov(network, count=count, steps=steps, transient=0, start=start), peer("QR"), peer("QR_HH")
+    def ours():
+        return ll.lyapunov(network, count=count, steps=steps, transient=0, start=start, noise=NOISE if noisy else 0)
+
+    return ours, peer("QR"), peer("QR_HH")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,13 @@ def plain_loop(function):
 PLAIN = {"tanh": plain_loop(math.tanh), "sin": plain_loop(math.sin)}
 
 
+def plain_orbit(network, series):
+    """Fill `series` after its first window, with the plain Numba loop."""
+    first, *second = (gain * matrix for gain, matrix in zip(network.gains, network.weights))
+    PLAIN[network.activation[0]](first[:, ::-1].copy(), np.ravel(second), series)
+    return series[network.lags :]
+
+
 def jax_job(firsts, seconds, gains, starts, steps, activation):
     import jax
 

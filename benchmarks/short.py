@@ -56,12 +56,16 @@ def grouped(tasks, field):
     return groups
 
 
-def scores(task, values, lower, upper):
-    """MASE is the mean absolute error over that of last season's value in the known part."""
+def mase(task, values):
+    """The mean absolute error, over that of last season's value in the known part."""
     known = task.known.to_numpy()
     seasonal_error = np.abs(known[task.period :] - known[: -task.period]).mean()
+    return np.abs(values - task.later).mean() / seasonal_error
+
+
+def scores(task, values, lower, upper):
     is_inside = (lower <= task.later) & (task.later <= upper)
-    return {"mase": np.abs(values - task.later).mean() / seasonal_error, "coverage": is_inside.mean()}
+    return {"mase": mase(task, values), "coverage": is_inside.mean()}
 
 
 def accuracy_cells(ours, theirs):

@@ -43,17 +43,23 @@ def engine():
     random = np.random.default_rng(0)
     shapes = [(2, 1, 1, 3, 3), (4, 1, 1, 40, 16), (17, 1, 3, 9, 8), (300, 1, 2, 120, 5)]
     shapes += [(1, 2, 0, 0, 3), (3, 3, 0, 0, 12), (9, 7, 0, 0, 30), (4, 32, 0, 0, 40), (6, 4, 4, 7, 14)]
-    for lags, channels, count, input_lags, units in shapes:
-        width = lags * channels + count * input_lags
-        weights = [random.normal(0, width**-0.5, (units, width)), random.normal(0, units**-0.5, (channels, units))]
-        network = ll.Network(
-            weights, activation=["tanh", "linear"], gains=(1.5, 1), inputs=count, input_lags=input_lags or 1
-        )
+    for shape in shapes:
+        network = random_system(random, *shape)
         for orbits in (1, 48):
-            print_row(orbits, network.architecture, *engine_times(network, orbits, 240_000 // orbits, random))
+            steps = 240_000 // orbits
+            times = best_times(*engine_jobs(network, orbits, steps, random), repeats=3)
+            own, other = np.array(times) * 1e9 / (orbits * steps)
+            print_row(orbits, network.architecture, f"{own:,.1f}", f"{other:,.1f}", f"{other / own:.1f}x")
 
 
-def engine_times(network, orbits, steps, random):
+def random_system(random, lags, channels, inputs, input_lags, units):
+    width = lags * channels + inputs * input_lags
+    weights = [random.normal(0, width**-0.5, (units, width)), random.normal(0, units**-0.5, (channels, units))]
+    return ll.Network(weights, activation=["tanh", "linear"], gains=(1.5, 1), inputs=inputs, input_lags=input_lags or 1)
+
+
+def engine_jobs(network, orbits, steps, random):
+    """Ours and the plain loop, once they are seen to agree."""
     window = network.window
     starts = random.uniform(-1, 1, (orbits, *window.shape))
     inputs = random.standard_normal((steps + max(window.input_lags - 1, 0), window.inputs))
@@ -72,8 +78,7 @@ def engine_times(network, orbits, steps, random):
         return ll.generate(network, steps, start=starts, threads=1, **driving).series
 
     np.testing.assert_allclose(ours()[:, :9].ravel(), plain()[:, :9].ravel(), atol=1e-9)
-    own, other = np.array(best_times(ours, plain, repeats=3)) * 1e9 / (orbits * steps)
-    return f"{own:,.1f}", f"{other:,.1f}", f"{other / own:.1f}x"
+    return ours, plain
 
 
 def held(random, size, hold, count=1):
