@@ -126,7 +126,7 @@ def plant(make, size, steps=1_500):
 
 
 VALID_TIME = "Valid Lyapunov times (more is better)"
-CHAOS_SIZES = (1_000, 4_000, 20_000)  # the reservoir's states would take 3 GB at 40,000
+CHAOS_SIZES = (1_500, 4_000, 20_000)  # the reservoir needs more rows than units, and 3 GB for 40,000
 PLANT_SIZES = (300, 1_500, 15_000)
 JOBS = [
     Job("seasonal", "Two cycles in noise", (300, 3_000, 30_000), RMS_ERROR, seasonal),
