@@ -221,6 +221,13 @@ def test_a_state_that_its_harmonics_bring_down_is_not_stable():
     assert not state.stable
 
 
+def test_harmonics_that_only_other_harmonics_raise_are_counted():
+    network = ll.build_network({"lags": 20, "hidden": [5], "seed": 819481, "ratio": 2.13, "activation": "sin"})
+    (state,) = [state for state in theory.solve(network) if state.frequencies.round(2).tolist() == [0.27]]
+    assert ll.attractor(network, start=state.waveform(np.arange(20))).regime == "chaotic"
+    assert not state.stable or state.status == "rough"
+
+
 def test_a_frequency_that_locks_to_a_fraction_is_rough():
     network = ll.build_network({"lags": 8, "seed": 165063, "ratio": 1.95})
     (state,) = [state for state in theory.solve(network) if state.frequencies.round(2).tolist() == [0.25]]

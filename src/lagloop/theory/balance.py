@@ -20,6 +20,7 @@ from lagloop.theory.linear import first_layer
 from lagloop.theory.response import Complexes, is_real_mode, response, response_slope
 
 _MOST_HARMONICS = 20
+_FAINTEST_FEEDBACK = 3e-4  # of the fields; a weaker line moves no amplitude by a share that matters
 
 
 @dataclass(frozen=True)
@@ -174,6 +175,7 @@ def _harmonic_orders(base: Floats) -> Integers:
 def with_harmonics(network: Network, lines: Ansatz) -> tuple[Ansatz, float]:
     """Add to a fine torus the lines that feed back most, and return the share of the fields that the rest would add."""
     weights, orders = first_layer(network), _harmonic_orders(lines.base)
+    orders = orders[~(orders[:, None] == lines.orders).all(axis=2).any(axis=1)]
     responses = response(weights, lines.frequencies)
     outputs = run_pass(network, lines, responses).outputs
     wavenumbers, points = _torus_rule(lines.base, fine=True)
@@ -182,7 +184,8 @@ def with_harmonics(network: Network, lines: Ansatz) -> tuple[Ansatz, float]:
     feedback = np.linalg.norm(response(weights, orders @ lines.base), axis=0) * np.abs(coefficients)
     feedback /= np.linalg.norm(responses * lines.coefficients)
     ranked = np.argsort(-feedback)
-    kept, left = np.split(ranked, [min(_MOST_HARMONICS, int(np.count_nonzero(feedback > 3e-4)))])
+    room = _MOST_HARMONICS + len(lines.base) - len(lines.orders)
+    kept, left = np.split(ranked, [min(room, int(np.count_nonzero(feedback > _FAINTEST_FEEDBACK)))])
     if len(kept):
         both = np.append(lines.coefficients, coefficients[kept])
         lines = torus_lines(lines.base, both, fine=True, orders=np.vstack([lines.orders, orders[kept]]))

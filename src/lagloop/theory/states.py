@@ -313,9 +313,8 @@ def _locked_states(network: Network, lines: Ansatz, wavenumbers: Integers, start
 def _torus_state(network: Network, lines: Ansatz, spectrum: _Spectrum, *, stable: bool, harmonics: bool) -> State:
     rough = False
     if harmonics:
-        extended, neglected = with_harmonics(network, lines)
-        refined = solve_torus(network, extended)
-        lines, rough = refined or lines, refined is None or neglected > _ACCURACY
+        lines, neglected = _solved_with_harmonics(network, lines)
+        rough = neglected > _ACCURACY
     # With a dense spectrum, the sidebands that couple a mode to others, running or nearly so, are not small.
     if spectrum.dense and (len(lines.base) > 1 or (other_modes(network, lines)[1] > _CLOSE_RIVAL).any()):
         rough = True
@@ -323,6 +322,17 @@ def _torus_state(network: Network, lines: Ansatz, spectrum: _Spectrum, *, stable
         found = disturbances(network, lines)
         stable, rough = not found.grows, not (found.grows or found.confirm)
     return _state(network, lines, np.arange(len(lines.base)), stable, "rough" if rough else "approximate")
+
+
+def _solved_with_harmonics(network: Network, lines: Ansatz) -> tuple[Ansatz, float]:
+    """Also the share of the fields that is still neglected. Strong harmonics raise others, which are added in turn."""
+    while True:
+        extended, neglected = with_harmonics(network, lines)
+        if len(extended.orders) == len(lines.orders):
+            return lines, neglected
+        if (refined := solve_torus(network, extended)) is None:
+            return lines, np.inf
+        lines = refined
 
 
 def _harmonic_share(network: Network, lines: Ansatz) -> float:
