@@ -69,8 +69,3 @@ def is_step(activation: str | Activation) -> bool:
 
 def is_identity(activation: str | Activation) -> bool:
     return isinstance(activation, str) and BUILTINS[activation].identity
-
-
-def is_kinked(activation: str | Activation) -> bool:
-    """Whether the slope jumps at zero, so that a field of zero cannot be linearised."""
-    return isinstance(activation, str) and BUILTINS[activation].kinked

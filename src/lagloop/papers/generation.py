@@ -25,6 +25,7 @@ THREE_OSCILLATORS: dict[str, Any] = {
 # The amplitudes R of Figs. 11 and 12, by unit and wavenumber.
 TWO_TORUS, LOCKED = [[1, 0.2], [0.1, 1]], [[0.8, 0.2], [0.3, 1]]
 
+_RIM = 2.5  # points by which a covered curve is widened
 _STRONG_LINE = 0.01  # of the strongest line's amplitude; sidebands and harmonics that leak into a field are weaker
 
 
@@ -108,7 +109,13 @@ def tanh_amplitudes() -> Drawn:
 @figure("generation-4")
 def sin_amplitudes() -> Drawn:
     """Amplitudes of a 100:3:1 sin network, whose three units are alike."""
-    return _amplitudes(ONE_LAYER | {"layers": [[[1, 1, 1]]], "activation": "sin"}, 0.3)
+    drawn = _amplitudes(ONE_LAYER | {"layers": [[[1, 1, 1]]], "activation": "sin"}, 0.3)
+    (ax,) = drawn.picture.axes
+    for line in ax.lines:  # the curves coincide, so each is drawn wider than those that cover it
+        widening = {color(0): 2, color(1): 1}.get(line.get_color(), 0) * _RIM
+        line.set(linewidth=line.get_linewidth() + widening, markersize=line.get_markersize() + widening)
+    ax.legend(frameon=False)
+    return drawn
 
 
 @figure("generation-5")
