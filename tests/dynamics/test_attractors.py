@@ -24,6 +24,17 @@ def test_reference_chaos(case):
     assert found.dimension == pytest.approx(case["expected"]["kaplan_yorke"]["value"], rel=0.1)
 
 
+def test_a_high_dimension_from_a_shorter_run_agrees_with_a_long_one():
+    network = ll.random_network(400, gains=2.0, activation="sin", rng=0)
+    found = ll.attractor(network)
+    long = ll.lyapunov(
+        network, count=len(found.lyapunov.exponents), steps=100_000, transient=20_000, start=found.window
+    )
+    assert found.dimension > 100
+    assert found.dimension == pytest.approx(long.kaplan_yorke, rel=0.02)
+    assert found.lyapunov.errors[0] < long.errors[0]  # the leading ones keep their full run
+
+
 @pytest.mark.parametrize(("name", "dimensions"), [("fig7_first_gain_only", [1, 1, 1]), ("fig11_equal_gains", [2, 2])])
 def test_each_unit_has_its_own_dimension(name, dimensions):
     assert [

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lagloop.dynamics.cycles import cycle, generates_bits
-from lagloop.dynamics.exponents import Lyapunov, lyapunov
+from lagloop.dynamics.exponents import Lyapunov, lyapunov, with_dimension
 from lagloop.dynamics.fundamentals import torus_of
 from lagloop.dynamics.generation import Run, generate, one_window
 from lagloop.dynamics.lines import Lines, find_lines, taper
@@ -194,12 +194,13 @@ def _settle(network: Network, window: Floats, budget: int, watch: int, count: in
             signs = _signs(exponents, steps)
             if steady and earlier is not None:
                 if signs.chaotic and earlier.chaotic and done >= watch:
-                    return _chaos(run, exponents, done)
+                    return _chaos(run, with_dimension(network, exponents, window, steps), done)
                 if torus := _torus(run, exponents, signs, earlier, done):
                     return _long_cycle(network, torus, budget) or torus
             earlier = signs
         if last:
             unknown = _described(run, Motion("unknown", None, None, np.empty(0)), done)
+            exponents = with_dimension(network, exponents, window, steps)
             return replace(unknown, lyapunov=exponents, note=f"After {done:,} steps {_doubt(signs, steady=steady)}.")
         stage *= 2
 
@@ -224,10 +225,11 @@ def _doubt(signs: _Signs, *, steady: bool) -> str:
 
 
 def _enough_exponents(network: Network, window: Floats, steps: int, count: int) -> Lyapunov:
+    """Until they show chaos, or else take in every neutral one."""
     while True:
         found = lyapunov(network, count=count, steps=steps, transient=steps // 5, start=window)
-        enough = found.kaplan_yorke is not None and found.exponents[-1] < _SURELY_DECAYING / steps
-        if enough or count >= network.window.state:
+        past_neutral = found.kaplan_yorke is not None and found.exponents[-1] < _SURELY_DECAYING / steps
+        if past_neutral or _signs(found, steps).chaotic or count >= network.window.state:
             return found
         count *= 3
 

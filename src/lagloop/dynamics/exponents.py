@@ -1,5 +1,6 @@
 """Lyapunov exponents."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,6 +18,10 @@ from lagloop.support.records import Record
 from lagloop.support.threads import serial_blas
 
 _BLOCKS = 10
+_MOST_WORK = 5e11  # steps times lags times exponents squared: about a second
+_FEWEST_WINDOWS = 10  # they give a dimension of several hundred to about 2%
+_FASTEST_WIDENING = 3  # of the count of exponents; a few of them say little about how the rest fall
+_SPARE = 1.1  # times the count that seems needed, since falling short costs a whole run
 
 
 class Lyapunov(Record):
@@ -117,6 +122,33 @@ def lyapunov(
 
     found = exponents_along(network, pieces(), count, aligning, steps)
     return replace(found, conditional=True) if noise else found
+
+
+def with_dimension(network: Network, leading: Lyapunov, window: Floats, steps: int) -> Lyapunov:
+    """The `leading` exponents, which were measured over so many `steps`, and as many more as the dimension needs.
+
+    Hundreds of exponents are costly, but their sum settles far sooner than any one of them. So they get fewer steps.
+    """
+    found = leading
+    while found.kaplan_yorke is None:
+        count = _count_for_dimension(found.exponents)
+        affordable = max(int(_MOST_WORK / (network.window.state * count**2)), _FEWEST_WINDOWS * network.lags)
+        shorter = min(steps, affordable)
+        found = lyapunov(network, count=count, steps=shorter, transient=shorter // 5, start=window)
+    known = len(leading.exponents)
+    exponents = np.append(leading.exponents, found.exponents[known:])
+    errors = np.append(leading.errors, found.errors[known:])
+    order = np.argsort(-exponents, kind="stable")
+    return replace(found, exponents=exponents[order], errors=errors[order])
+
+
+def _count_for_dimension(exponents: Floats) -> int:
+    """How many exponents would sum to less than zero, if they went on falling as their second half does."""
+    known, middle = len(exponents), (len(exponents) - 1) // 2
+    fall = (exponents[middle] - exponents[-1]) / max(known - 1 - middle, 1)
+    further = exponents[-1] - fall * np.arange(1, (_FASTEST_WIDENING - 1) * known + 1)
+    needed = known + 1 + np.count_nonzero(exponents.sum() + further.cumsum() >= 0)
+    return math.ceil(_SPARE * needed)
 
 
 def exponents_along(network: Network, pieces: Iterable[Piece], count: int, aligning: int, steps: int) -> Lyapunov:

@@ -112,7 +112,7 @@ def sin_amplitudes() -> Drawn:
     drawn = _amplitudes(ONE_LAYER | {"layers": [[[1, 1, 1]]], "activation": "sin"}, 0.3)
     (ax,) = drawn.picture.axes
     for line in ax.lines:  # the curves coincide, so each is drawn wider than those that cover it
-        widening = {color(0): 2, color(1): 1}.get(line.get_color(), 0) * _RIM
+        widening = {color(0): 2, color(1): 1}.get(str(line.get_color()), 0) * _RIM
         line.set(linewidth=line.get_linewidth() + widening, markersize=line.get_markersize() + widening)
     ax.legend(frameon=False)
     return drawn
