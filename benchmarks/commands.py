@@ -26,7 +26,10 @@ LAUNCHER = (
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
     "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3)"
 )
-PLANT_STEPS, CHANNEL_STEPS, MONTHS = 500, 12, 18  # that are forecast
+PLANT_STEPS = 500
+CHANNEL_STEPS = 12
+MONTHS = 18  # that M3 holds out
+FIGURES = {"one figure": "generation-1", "one paper": "learning", "both": ""}
 
 
 def run_python(*arguments, **environment):
@@ -69,10 +72,6 @@ def with_report(size):
     return f"{series_file(size)} --report page.html"
 
 
-def held_out(size):
-    return f"{series_file(size)} --steps 24"
-
-
 def series_and_model(size):
     samples.model(3_000).save("saved.lagloop")
     return f"{series_file(size)} --model saved.lagloop"
@@ -92,9 +91,9 @@ def waveform_file(size):
     return "--waveform waveform.csv --output designed.lagloop"
 
 
-def figures(count):
+def figures(which):
     shutil.rmtree("figures", ignore_errors=True)
-    return {"one": "generation-1", "a paper's": "learning", "all": ""}[count]
+    return FIGURES[which]
 
 
 class Command(NamedTuple):
@@ -113,14 +112,13 @@ SWEEP = "[network]\nlags = 37\nhidden = 3\n[grid]\ngains = {{ from = 1, to = 3, 
 COMMANDS = [
     Command("forecast", "rows", (10_000, 100_000, 1_000_000), series_file),
     Command("forecast --report", "rows", (1_000, 10_000, 100_000), with_report),
-    Command("backtest", "rows", (1_000, 10_000, 100_000), held_out),
     Command("check", "rows", (1_000, 10_000, 100_000), series_and_model),
     Command("generate", "steps", (10_000, 100_000, 1_000_000), teacher_steps),
     Command("analyze", "lags", (13, 130, 1_300), partial(toml_file, NETWORK)),
     Command("design", "steps of a waveform", (13, 130, 1_300), waveform_file),
     Command("learn", "lags", (13, 130, 1_300), partial(toml_file, TEACHER)),
     Command("sweep", "cells", (13, 130, 1_300), partial(toml_file, SWEEP)),
-    Command("reproduce", "figures", ("one", "a paper's", "all"), figures),
+    Command("reproduce", "drawn", tuple(FIGURES), figures),
 ]
 
 

@@ -9,7 +9,7 @@ def with_inputs(table, steps):
     import peers
 
     values, inputs = table[["position"]].to_numpy()[:-steps], table[["force"]].to_numpy()
-    return peers.polynomial_narx(values, inputs)(values, inputs).ravel()
+    return peers.polynomial_narx(values, inputs[:-steps])(values, inputs).ravel()
 
 
 def channels(table, steps):

@@ -37,9 +37,9 @@ def dated_values(years, step):
     return pd.DataFrame({"Year": dates.year, "value": seasonal(len(dates)).to_numpy().round(3)}, dates)
 
 
-@case("read_series", "5k years by months", peer="pandas, told the layout")
+@case("read_series", "3k years by months", peer="pandas, told the layout")
 def _(k):
-    rows = dated_values(5 * k, "MS")
+    rows = dated_values(3 * k, "MS")
     rows["month"] = rows.index.strftime("%b")
     rows.pivot_table("value", "Year", "month", sort=False).to_csv("months.csv")
 

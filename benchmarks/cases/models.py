@@ -25,7 +25,7 @@ def spring_model():
     return ll.fit(values, inputs=inputs)
 
 
-@case("Model.forecast", "with inputs, simulating 300k steps", peer="jax-sysid, compiled")
+@case("Model.forecast", "with inputs, simulating 300k steps", peer="jax-sysid, with no band")
 def _(k):
     values, inputs = samples.measured_plant(systems.stiff_spring, 30 + 300 * k)
     ours, peer = spring_model(), peers.state_space(values[:30], inputs[:30], epochs=1)  # training changes no timing
