@@ -45,35 +45,63 @@ def output_of(lanes: Lanes, packed: Packed, nodes: Floats, channel: int) -> Vect
 
 
 @inline
+def _panel_field(lanes: Lanes, packed: Packed, nodes: Floats, layer: int, panel: int) -> Vector:
+    """The fields of one panel of a later layer."""
+    layout, weights, biases = packed
+    size, orbits, inputs = max(4, len(lanes)), len(lanes), layout[layer, INPUTS]
+    at = layout[layer, WEIGHTS_AT] + panel * layout[layer, PANEL_SIZE]
+    below = VALUES * nodes.shape[1] + layout[layer - 1, NODES_AT]
+    a = load(lanes, biases, layout[layer, NODES_AT] + panel * size)
+    fours = inputs - inputs % 4 if inputs > 8 else 0  # four sums, so that many inputs do not wait on one
+    if fours:
+        b = c = d = simd.filled(a, 0.0)
+        for unit in range(0, fours, 4):
+            weight, value = at + unit * size, below + unit * orbits
+            a = fma(load(lanes, weights, weight), spread(lanes, nodes, value), a)
+            b = fma(load(lanes, weights, weight + size), spread(lanes, nodes, value + orbits), b)
+            c = fma(load(lanes, weights, weight + 2 * size), spread(lanes, nodes, value + 2 * orbits), c)
+            d = fma(load(lanes, weights, weight + 3 * size), spread(lanes, nodes, value + 3 * orbits), d)
+        a = (a + b) + (c + d)
+    for unit in range(fours, inputs):
+        a = fma(load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * orbits), a)
+    return a
+
+
+@inline
+def _fields_by_fours(packed: Packed, nodes: Floats, layer: int, panels: int) -> None:
+    """Store the fields of one orbit's first `panels`. Four at a time share each input, and wait on nothing."""
+    layout, weights, biases = packed
+    apart, below = layout[layer, PANEL_SIZE], VALUES * nodes.shape[1] + layout[layer - 1, NODES_AT]
+    for panel in range(0, panels, 4):
+        at, node = layout[layer, WEIGHTS_AT] + panel * apart, layout[layer, NODES_AT] + 4 * panel
+        a, b = load(SINGLE, biases, node), load(SINGLE, biases, node + 4)
+        c, d = load(SINGLE, biases, node + 8), load(SINGLE, biases, node + 12)
+        for unit in range(layout[layer, INPUTS]):
+            weight, value = at + 4 * unit, spread(SINGLE, nodes, below + unit)
+            a = fma(load(SINGLE, weights, weight), value, a)
+            b = fma(load(SINGLE, weights, weight + apart), value, b)
+            c = fma(load(SINGLE, weights, weight + 2 * apart), value, c)
+            d = fma(load(SINGLE, weights, weight + 3 * apart), value, d)
+        store(nodes, node, a)
+        store(nodes, node + 4, b)
+        store(nodes, node + 8, c)
+        store(nodes, node + 12, d)
+
+
+@inline
 def finish(lanes: Lanes, packed: Packed, nodes: Floats, value: Vector) -> Vector:
     """The first output, once the first layer has fired. `value` is what its last panel gave."""
-    layout, weights, biases = packed
-    size, values_at = max(4, len(lanes)), VALUES * nodes.shape[1]
+    layout, size = packed[0], max(4, len(lanes))
     for layer in range(1, len(layout)):
-        below = values_at + layout[layer - 1, NODES_AT]
-        for panel in range(layout[layer, PANELS]):
-            at = layout[layer, WEIGHTS_AT] + panel * layout[layer, PANEL_SIZE]
-            node = layout[layer, NODES_AT] + panel * size
-            field = load(lanes, biases, node)
-            inputs = layout[layer, INPUTS]
-            paired = inputs // 2 if inputs > 8 else 0  # two sums, so that a wide layer does not wait on one
-            if paired:
-                other = simd.filled(field, 0.0)
-                for unit in range(0, 2 * paired, 2):
-                    field = fma(
-                        load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field
-                    )
-                    other = fma(
-                        load(lanes, weights, at + (unit + 1) * size),
-                        spread(lanes, nodes, below + (unit + 1) * len(lanes)),
-                        other,
-                    )
-                field = field + other
-            for unit in range(2 * paired, inputs):
-                field = fma(
-                    load(lanes, weights, at + unit * size), spread(lanes, nodes, below + unit * len(lanes)), field
-                )
-            value = fire(layout[layer, CODE], layout[layer, LIVE] - panel * size, field, nodes, node)
+        panels, first = layout[layer, PANELS], layout[layer, NODES_AT]
+        code, live = layout[layer, CODE], layout[layer, LIVE]
+        stored = panels - panels % 4 if len(lanes) == 1 else 0
+        if stored:
+            _fields_by_fours(packed, nodes, layer, stored)
+        for panel in range(panels):
+            node = first + panel * size
+            field = load(lanes, nodes, node) if panel < stored else _panel_field(lanes, packed, nodes, layer, panel)
+            value = fire(code, live - panel * size, field, nodes, node)
     return output_of(lanes, packed, nodes, 0) if layout[0, SKIP_AT] else value
 
 
@@ -117,13 +145,23 @@ def pull_back(lanes: Lanes, packed: Packed, nodes: Floats, layer: int, target: F
     """Write the derivatives of the output by a layer's inputs, from its deltas."""
     layout, weights, _ = packed
     size, deltas_at = max(4, len(lanes)), DELTAS * nodes.shape[1] + layout[layer, NODES_AT]
+    panels, apart = layout[layer, PANELS], layout[layer, PANEL_SIZE]
+    fours = panels - (panels - 1) % 4  # four sums, so that many panels do not wait on one
     for source in range(layout[layer, INPUTS]):
         at = layout[layer, WEIGHTS_AT] + source * layout[layer, STRIDE]
-        total = load(lanes, weights, at) * load(lanes, nodes, deltas_at)
-        for panel in range(1, layout[layer, PANELS]):
-            weight = load(lanes, weights, at + panel * layout[layer, PANEL_SIZE])
-            total = fma(weight, load(lanes, nodes, deltas_at + panel * size), total)
-        store(target, target_at + source * len(lanes), simd.unit_sum(lanes, total))
+        a = load(lanes, weights, at) * load(lanes, nodes, deltas_at)
+        if fours > 1:
+            b = c = d = simd.filled(a, 0.0)
+            for panel in range(1, fours, 4):
+                weight, delta = at + panel * apart, deltas_at + panel * size
+                a = fma(load(lanes, weights, weight), load(lanes, nodes, delta), a)
+                b = fma(load(lanes, weights, weight + apart), load(lanes, nodes, delta + size), b)
+                c = fma(load(lanes, weights, weight + 2 * apart), load(lanes, nodes, delta + 2 * size), c)
+                d = fma(load(lanes, weights, weight + 3 * apart), load(lanes, nodes, delta + 3 * size), d)
+            a = (a + b) + (c + d)
+        for panel in range(fours, panels):
+            a = fma(load(lanes, weights, at + panel * apart), load(lanes, nodes, deltas_at + panel * size), a)
+        store(target, target_at + source * len(lanes), simd.unit_sum(lanes, a))
 
 
 @inline

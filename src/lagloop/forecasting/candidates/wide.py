@@ -26,19 +26,18 @@ _PROBE_UNITS, _ROWS_PER_PROBE_UNIT = 120, 10
 _SCOUT_WINDOWS, _SCOUT_UNITS, _SCOUT_COMPONENTS, _SCOUT_STEEPNESS = (1.2, 0.7, 2.6), 450, 9, 0.6
 # With their steepness. On clean data the number of units is what limits a forecast, and it costs its square.
 _LAYOUTS = (
-    (Layout((1_500,), components=9), 0.6),
-    (Layout((1_200,), components=9, share=1.5, memory=0.2), 0.8),
-    (Layout((1_000,), components=7, share=0.9), 0.5),
+    (Layout((1_200,), components=9), 0.6),
+    (Layout((800,), components=9, share=1.5, memory=0.2), 0.8),
+    (Layout((600,), components=7, share=0.9), 0.5),
 )
 _PENALTIES = (3e-3, 7e-4, 1.5e-4, 3e-5, 5e-6, 7e-7, 1e-7, 1e-8, 5e-10, 2e-11)
 _USUAL_EASING = 4  # the penalty to start from
-# From several channels a rule is smoother, so fewer and gentler units fit it to more digits.
-_JOINT_UNITS, _JOINT_STEEPNESS = 0.7, 0.55
+_JOINT_STEEPNESS = 0.55  # from several channels a rule is smoother, so gentler units fit it to more digits
 _EASING_COST = 0.1  # in loss: too little penalty makes the closed loop unstable, so easing it must clearly help
 _ROWS_PER_UNIT = 2
 _NEIGHBOUR, _GENTLER = 20, 0.3  # the one whose distance is a window's room, and the power by which that flattens a unit
 _MOST_ROWS = 10_000
-_SAMPLED_ROWS = 1_500  # that place the units and measure their slopes
+_SAMPLED_ROWS, _SLOPE_ROWS = 1_500, 500  # that place the units, and that measure their slopes
 _STEEPNESS_SPREAD = 0.7  # in its logarithm, so that there are units for both broad and fine structure
 _WHITENING = 0.1  # less than for trained units, which can scale their own inputs
 _RIDGE, _BIAS_PENALTY = 1e-11, 1e-6  # only to keep the penalty positive definite
@@ -96,10 +95,8 @@ def propose(plan: Plan) -> Iterator[Candidate]:
     found, request = survey(plan), plan.request
     if plan.scout and isinstance(scout := plan.scout[0], Wide):
         for index, (layout, steepness) in enumerate(_LAYOUTS):
-            size, gentleness = (1.0, 1.0) if plan.data.channels == 1 else (_JOINT_UNITS, _JOINT_STEEPNESS)
-            shape = found.shape(
-                layout, min(size * np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT / layout.widths[0])
-            )
+            gentleness = 1.0 if plan.data.channels == 1 else _JOINT_STEEPNESS
+            shape = found.shape(layout, min(np.sqrt(request.effort), found.rows / _ROWS_PER_UNIT / layout.widths[0]))
             rows, seed = int(_MOST_ROWS * request.effort), (request.seed, 2, index)
             yield replace(scout, shape=shape, steepness=gentleness * steepness, rows=rows, seed=seed)
 
@@ -139,6 +136,7 @@ class WideLayer:
         self.size = size = units + len(self.skipped) + 1
         self.triangle = np.zeros((size + data.channels,) * 2, order="F")
 
+        windows = windows[:: max(len(windows) // _SLOPE_ROWS, 1)]
         unit_slopes = reduce(np.add, (1 - half * half for half in self._halves(windows)))
         slopes = np.column_stack([unit_slopes, np.ones((len(windows), len(self.skipped)))])
         gradients = np.vstack([self.directions @ self.basis.T, np.eye(self.window.width)[self.skipped]])

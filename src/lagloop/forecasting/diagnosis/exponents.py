@@ -20,7 +20,7 @@ from lagloop.support.threads import map_threads
 _MOST_MEMBERS, _MOST_UNITS = 6, 5_000  # in all, beyond the first two members: wide ones are slow to run
 _ORBITS, _FEWEST_SOUND = 8, 2  # per member
 _CYCLES, _FEWEST_STEPS = 4_000, 40_000  # of all its orbits together
-_WORK, _SPARE_STEPS = 2e7, 10_000  # units times steps, and the steps that even the widest gets
+_WORK, _SPARE_STEPS = 1e7, 10_000  # units times steps, and the steps that even the widest gets
 _RECENT = 2_000  # rows, from which the orbits start
 _SIZE = (0.6, 1.5)  # of a sound orbit, over that of the data
 _REGULAR = 0.9999  # of an orbit's variance in eight lines: it has fallen into a cycle

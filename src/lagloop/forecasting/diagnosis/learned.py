@@ -18,6 +18,7 @@ from lagloop.support.checks import Floats
 _MOST_VALUES = 10_000
 _CLEARLY_BEST, _ABOUT_AS_WELL = 0.5, 2.0  # times the others' square error
 _PAIRS, _FEWEST_PAIRS = 100, 20
+_WORK = 50_000  # units times pairs: wide networks are slow to run, and their pairs agree closely
 _ABOVE_NOISE, _SMALL = 4.0, 0.4  # a disturbance is at least so many errors, and at most so many standard deviations
 _DOUBLINGS = 2  # of the disturbance, over which the response is compared
 
@@ -65,7 +66,9 @@ def by_close_returns(selection: Selection, exponent: float, error: float) -> flo
     span = min(lags, round(data.scales.period))  # of the window, that makes a state
     origins = np.arange(lags, len(values) - steps)
     states = data.window(span).along(data.standard(table))[origins - span]
-    own = np.unique(np.linspace(max(folds.cuts[-1] - first - lags, 0), len(origins) - 1, _PAIRS).astype(int))
+    units = sum(sum(member.network.hidden) for member in ensemble.members)
+    count = int(np.clip(_WORK // max(units, 1), _FEWEST_PAIRS, _PAIRS))
+    own = np.unique(np.linspace(max(folds.cuts[-1] - first - lags, 0), len(origins) - 1, count).astype(int))
     squares = (states**2).sum(axis=1)
     distances = (squares[own, None] + squares - 2 * states[own] @ states.T) / states.shape[1]
     distances[distances < (_ABOVE_NOISE * error) ** 2] = np.inf
