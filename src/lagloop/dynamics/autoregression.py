@@ -54,12 +54,12 @@ def acts_on_changes(weights: Floats) -> bool:
 
 def summed(weights: Floats) -> Floats:
     """Weights on the values that do what `weights` do on their changes."""
-    return np.concatenate([weights, [0.0]]) - np.concatenate([[-1.0], weights])
+    return np.asarray(np.concatenate([weights, [0.0]]) - np.concatenate([[-1.0], weights]))
 
 
 def differenced(weights: Floats) -> Floats:
     """The inverse of `summed`, for weights that add up to 1."""
-    return weights.cumsum()[:-1] - 1
+    return np.asarray(weights.cumsum()[:-1] - 1)
 
 
 def yule_walker(covariances: Floats) -> tuple[Floats, float]:

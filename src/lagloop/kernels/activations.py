@@ -24,7 +24,6 @@ class Builtin(NamedTuple):
     odd: bool
     step: bool = False  # it sees only the sign of its field: it has no slope, and rounding would break its ties
     identity: bool = False
-    kinked: bool = False  # its slope jumps at zero, where the one from below is given
 
 
 BUILTINS = {
@@ -33,8 +32,8 @@ BUILTINS = {
     "sign": Builtin(SIGN, None, odd=True, step=True),
     "arctan": Builtin(ARCTAN, np.tan, odd=True),
     "linear": Builtin(LINEAR, np.positive, odd=True, identity=True),
-    "relu": Builtin(RELU, None, odd=False, kinked=True),
-    "leaky_relu": Builtin(LEAKY_RELU, lambda y: np.minimum(y, y / LEAK), odd=False, kinked=True),
+    "relu": Builtin(RELU, None, odd=False),
+    "leaky_relu": Builtin(LEAKY_RELU, lambda y: np.minimum(y, y / LEAK), odd=False),
     "sigmoid": Builtin(SIGMOID, lambda y: np.log(y / (1 - y)), odd=False),
 }
 
