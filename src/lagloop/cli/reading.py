@@ -18,7 +18,8 @@ class Reading:
     column
         The column of the values, or several channels as in X,Y.
     inputs
-        The columns of known causes, as in A,B. Last rows with inputs but no value are the future.
+        The columns of known causes in the same file, as in A,B. Last rows with inputs but no value are the future.
+        Names that a saved model does not know stand for its own, in order.
     time
         The column of the times; or those of the year, month, day and so on, as in 1,2,3.
     resample
@@ -32,7 +33,7 @@ class Reading:
     day_first
         Whether 01/02/2024 is in February.
     timezone
-        The zone of the times, such as Europe/Berlin.
+        The zone of the times, such as Europe/Berlin; by default that of a saved model.
     sheet
         The sheet of a workbook.
     encoding
@@ -52,7 +53,7 @@ class Reading:
     encoding: str | None = None
 
     def series(self, file: str, model: Any = None) -> Any:
-        """With a saved `model`, the columns that it knows need not be named."""
+        """With a saved `model`, its columns and time zone need not be named."""
         import numpy as np
 
         from lagloop.io.reading import read_recording
@@ -60,4 +61,10 @@ class Reading:
         series, _, count = read_recording(file, like=model and model.series, **asdict(self))
         if self.resample:
             say(f"Averaged {count:,} values into {np.isfinite(series.values).sum():,}, over steps of {self.resample}.")
-        return series
+        if model is None:
+            return series
+        inputs = series.inputs.standing_for(model.series.inputs) if self.inputs else series.inputs
+        for given, known in zip(series.inputs.names, inputs.names):
+            if given != known:
+                say(f"Took {given!r} for the model's input {known!r}.")
+        return series._replace(inputs=inputs)

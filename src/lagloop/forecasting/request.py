@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from lagloop.forecasting.preparation.causes import Causes
+from lagloop.series.calendars import Calendar
 from lagloop.series.frames import is_called
 from lagloop.series.inputs import are_names, inputs_on
 from lagloop.series.intake import as_series, is_frame, on_slots_of
@@ -15,42 +16,62 @@ from lagloop.support.words import in_prose
 
 
 def series_like(own: Series, causes: Causes, given: Any, inputs: Any) -> Series:
-    """A frame's columns are found by the names that the model knows, if it has them."""
+    """The `given` series with the channels, inputs, step and time zone of the model's `own`, or an error."""
     _refuse_needless(causes, inputs)
     column = None
     if is_frame(given):
         given = given.collect() if hasattr(given, "collect") and hasattr(given, "collect_schema") else given
-        found = [name for name in (*own.names, *own.inputs.names) if any(is_called(one, name) for one in given.columns)]
-        column = list(own.names) if set(own.names) <= set(found) else None
-        if column is None and own.values.ndim > 1 and not own.channels:
-            column = [name for name in given.columns if name not in found][-len(own.names) :]
-        if inputs is None and own.inputs.named:
-            inputs = [name for name in own.inputs.names if name in found]
-        if column is None and own.channels:
-            raise InputError(f"The model needs the columns {in_prose(list(map(repr, own.channels)))}.")
-    series = as_series(given, column, None, inputs if is_frame(given) or not are_names(inputs) else inputs or None)
+        column, inputs = _columns_like(own, list(given.columns), inputs)
+    elif are_names(inputs):
+        inputs = inputs or None
+    series = as_series(given, column, None, inputs, own.calendar.zone)
+    if are_names(inputs):
+        series = series._replace(inputs=series.inputs.standing_for(own.inputs))
+    if causes.used[causes.owners >= len(causes.given)].any() and series.calendar.unit == "number":
+        raise InputError("The model reads the calendar, so this series needs dates too.")
+    return _in_step(_with_channels_of(series, own), own.calendar)
+
+
+def _columns_like(own: Series, columns: list[Any], inputs: Any) -> tuple[list[Any] | None, Any]:
+    """A frame's columns of values and of inputs are found by the names that the model knows, if it has them."""
+    found = [name for name in (*own.names, *own.inputs.names) if any(is_called(one, name) for one in columns)]
+    if inputs is None and own.inputs.named:
+        inputs = [name for name in own.inputs.names if name in found]
+    if set(own.names) <= set(found):
+        return list(own.names), inputs
+    if own.channels:
+        raise InputError(f"The model needs the columns {in_prose(list(map(repr, own.channels)))}.")
+    if own.values.ndim > 1:
+        return [name for name in columns if name not in found][-len(own.names) :], inputs
+    return None, inputs
+
+
+def _with_channels_of(series: Series, own: Series) -> Series:
+    """Channels go by their names if those are the model's, and otherwise by their order."""
     if (count := len(series.names)) != len(own.names):
         fitted = f"{len(own.names)} channel{'s' * (own.values.ndim > 1)}"
         raise InputError(f"The model was fitted to {fitted}, but this series has {count}.")
-    if causes.used[causes.owners >= len(causes.given)].any() and series.calendar.unit == "number":
-        raise InputError("The model reads the calendar, so this series needs dates too.")
-    return _in_step(series._replace(channels=series.channels or own.channels), own)
+    if series.channels and set(series.channels) == set(own.channels):
+        places = [series.place_of(name) for name in own.channels]
+        return series._replace(values=series.values[:, places], channels=own.channels)
+    return series._replace(channels=series.channels or own.channels)
 
 
-def _in_step(series: Series, own: Series) -> Series:
-    ours, other = own.calendar, series.calendar
-    if (
-        ours.unit == "slot"
-        and other.unit not in ("number", "period")
-        and (ours.detail, ours.clock) != (other.detail, other.clock)
-    ):
+def _in_step(series: Series, ours: Calendar) -> Series:
+    other = series.calendar
+    is_dated = other.unit not in ("number", "period")
+    if ours.unit == "slot" and is_dated and (ours.detail, ours.clock) != (other.detail, other.clock):
         return on_slots_of(series, ours)  # a short history cannot show which times never occur
-    if "number" not in (ours.unit, other.unit) and len(series.values) > 1 and ours.describe(1) != other.describe(1):
+    # Numbers near 2000 are only guessed to be years. Row numbers take a unit only if the model's rows are its times.
+    is_unnamed = ours.unit == other.unit == "number" and other.detail in ("", "year")
+    if is_unnamed and ours.detail and (ours.step == 1 or not other.counts_rows):
+        series = series.counted_in(ours.detail)
+    if ours.step_differs(series.calendar, max(len(series.values), len(series.inputs.values))):
         raise InputError(
-            f"The model was fitted at a step of {ours.describe(1)}, but this series has one of {other.describe(1)}."
+            f"The model was fitted at a step of {ours.describe(1)}, but this series has one of "
+            f"{series.calendar.describe(1)}."
         )
-    is_unnamed = ours.unit == other.unit == "number" and not other.detail
-    return series.counted_in(ours.detail or None) if is_unnamed else series
+    return series
 
 
 def _refuse_needless(causes: Causes, inputs: Any) -> None:

@@ -37,7 +37,7 @@ def typed_frame(table: Table, form: Format, wanted: list[Any], as_text: list[Any
         else:
             frame[name] = [cell.strip() for cell in cells]
     typed = pd.DataFrame(frame)
-    typed.attrs["settings"] = table.settings
+    typed.attrs = {"settings": table.settings, "blank": table.blank}
     return typed
 
 

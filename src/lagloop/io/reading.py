@@ -23,7 +23,7 @@ from lagloop.io.sources import read_source
 from lagloop.io.tables import find_table
 from lagloop.series.codes import doubtful_code, without_codes
 from lagloop.series.frames import choose_columns, is_called, listed_names, with_time_index
-from lagloop.series.intake import from_table
+from lagloop.series.intake import from_columns
 from lagloop.series.series import Series
 from lagloop.support.checks import choice
 from lagloop.support.errors import InputError
@@ -54,6 +54,7 @@ def read_table(
     """A file's table as a pandas frame, with numbers and dates parsed. The options are those of `read_series`.
 
     The `id` column stays exactly the text that it was. Codes such as -999 stay numbers unless `missing` names them.
+    Columns with nothing below their heading are left out, and listed in ``attrs["blank"]``.
     """
     decimal = None if decimal is None else choice(decimal, "decimal mark", (".", ","))
     form = Format(delimiter, decimal, None if missing is None else str(missing), day_first)
@@ -69,7 +70,7 @@ def read_table(
         frame = typed_frame(table, form, wanted, as_text)
     elif not isinstance(frame.index, pd.RangeIndex):
         frame = frame.reset_index()
-    settings = frame.attrs.pop("settings", {})
+    settings, blank = frame.attrs.pop("settings", {}), frame.attrs.pop("blank", [])
     code = pd.to_numeric(missing, errors="coerce")
     for name, dtype in frame.dtypes.items():
         if dtype.kind in "iuf" and (frame[name] == code).any():
@@ -86,6 +87,7 @@ def read_table(
     for name, dtype in frame.dtypes.items():
         if dtype.kind == "M" and timezone:
             frame[name] = in_zone(frame[name], timezone)
+    frame.attrs["blank"] = blank
     return frame
 
 
@@ -170,14 +172,17 @@ def read_recording(
     like: Series | None = None,
     **options: Any,
 ) -> Recording:
-    """As `read_series`. Columns that are not named are those of a series that it is `like`, if it has them."""
+    """As `read_series`. What is not named comes from a series that it is `like`: the columns, and the time zone."""
+    zone = like and like.calendar.zone
+    options["timezone"] = options.get("timezone") or zone
     wanted = [*listed_names(column), *listed_names(inputs)] if column else None
     frame = read_table(path, column=wanted, time=time, **options)
     column, inputs, time = split_names(frame, column), split_names(frame, inputs), time_column(frame, time)
     if like is not None:
-        present = [name for name in (*like.names, *like.inputs.names) if name in frame.columns]
-        column = column or (list(like.names) if set(like.names) <= set(present) else [])
-        inputs = inputs or [name for name in like.inputs.names if name in present]
+        headings = {*frame.columns, *frame.attrs["blank"]}
+        column = column or (list(like.names) if set(like.names) <= headings else [])
+        inputs = inputs or [name for name in like.inputs.names if name in frame.columns]
+    _refuse_blank(frame, column, inputs, time)
     values, causes = choose_columns(frame, column, time, inputs)
     for name, own in values.items():
         if options.get("missing") is None:
@@ -193,8 +198,22 @@ def read_recording(
             pd.DataFrame({name: resampled(own, str(resample)) for name, own in part.items()})
             for part in (values, causes)
         )
-    table = causes.reset_index(drop=True).rename(columns=str) if inputs else None
-    return Recording(from_table(values, table), values.index.name, count)
+    return Recording(from_columns(values, causes, zone=zone), values.index.name, count)
+
+
+def _refuse_blank(frame: Any, column: list[Any], inputs: list[Any], time: Any) -> None:
+    """Stop at a blank column that is named, or that alone could have held the values."""
+    blank = frame.attrs["blank"]
+    for heading in blank:
+        if any(is_called(heading, name) for name in inputs):
+            raise InputError(f"The column {heading!r} is blank, so it cannot be an input.")
+    meant = [heading for heading in blank if any(is_called(heading, name) for name in column)]
+    if blank and inputs and not column:
+        others = with_time_index(frame, time).columns
+        meant = blank if all(any(is_called(other, name) for name in inputs) for other in others) else []
+    if meant:
+        hint = " A simulation starts from measured values, so give at least the first few." if inputs else ""
+        raise InputError(f"The column {meant[0]!r} is blank.{hint}")
 
 
 def split_names(frame: Any, given: Any) -> list[Any]:

@@ -35,12 +35,13 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
-    """`settings` are the names and values that stand above the data."""
+    """`settings` are the names and values that stand above the data, and `blank` the headings with nothing below."""
 
     columns: dict[str, Column]
     lines: Integers
     decimal: str | None
     settings: dict[str, str]
+    blank: list[str]
 
 
 class Layout(NamedTuple):
@@ -130,7 +131,11 @@ def table_of(texts: list[Any], layout: Layout, lines: Integers, cells: Cells) ->
     columns = [Column(kind, start_of(one) if kind == "date" else one) for kind, one in zip(kinds, texts)]
     if not layout.header:
         columns[: _notes_beside(layout.kinds)] = [Column("empty", ())] * _notes_beside(layout.kinds)
-    return Table(_named(_with_clocks_joined(columns), layout.header), lines, cells.decimal, layout.settings)
+    named = _named(_with_clocks_joined(columns), layout.header)
+    headings = [" ".join(heading.split()) for heading in layout.header]
+    empty = {heading for heading, kind in zip(headings, kinds) if kind == "empty"} | set(headings[len(kinds) :])
+    blank = [heading for heading in headings if heading and heading in empty and heading not in named]
+    return Table(named, lines, cells.decimal, layout.settings, blank)
 
 
 def _notes_beside(kinds: list[str]) -> int:

@@ -36,6 +36,10 @@ _UNITS = {
     "minute": (60, 2),
     "second": (1, 2),
 }
+# In seconds: what plain numbers may be said to count.
+_COUNTED = {name: size for name, (size, _) in _UNITS.items()} | {"month": YEAR / 12, "h": 3_600, "min": 60}
+_COUNTED |= {"sec": 1, "s": 1, "ms": 1e-3, "us": 1e-6, "\u00b5s": 1e-6, "ns": 1e-9}
+_SAME_STEP = 0.005  # relative; a 52nd of a year is a week
 UNITS = ("number", "period", "nanosecond", "day", "business day", "month", "slot")
 _MOST_MONTHS = 36
 _LONGEST_SYMBOL = 3  # letters, as in ms or min, which take no plural
@@ -69,6 +73,31 @@ class Calendar:
         else:
             length = _LENGTHS.get(self.detail if self.unit == "number" else self.unit)
         return None if length is None else length * self.step
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether its times are mere row numbers, which say nothing of the step."""
+        return (self.unit, self.step, self.detail) == ("number", 1, "")
+
+    def step_differs(self, other: "Calendar", count: int) -> bool:
+        """Whether `count` times of an `other` calendar show that it has another step."""
+        if count < 2 or self.counts_rows or other.counts_rows or self.describe(1) == other.describe(1):
+            return False
+        if self._step_seconds and other._step_seconds:
+            ratio = other._step_seconds / self._step_seconds
+        elif self.unit == other.unit == "number":
+            ratio = other.step / self.step
+        else:  # numbers of no known unit cannot be compared with dates
+            return "number" not in (self.unit, other.unit)
+        rounding = _JITTER / (count - 1)
+        return abs(ratio - 1) > _SAME_STEP + rounding
+
+    @property
+    def _step_seconds(self) -> float | None:
+        if self.unit != "number":
+            return self.seconds
+        length = _COUNTED.get(self.detail) or _COUNTED.get(self.detail.removesuffix("s"))
+        return length and length * self.step
 
     @property
     def slots(self) -> Integers:
@@ -168,7 +197,7 @@ def calendar_of(times: Any, name: str = "") -> tuple[Calendar, Integers]:
     if not isinstance(times, pd.DatetimeIndex):
         numbers = np.asarray(times, dtype=np.int64 if times.dtype.kind in "iu" else float)
         years = "year" in name.lower() or (numbers[0] >= 1_000 and numbers[-1] <= 2_200 and name != "")
-        return _regular(Calendar(detail="year" if years else _unit_in(name)), numbers, times)
+        return _regular(Calendar(detail=_unit_in(name) or "year" * bool(years)), numbers, times)
     local = times.tz_localize(None)
     days = local.to_numpy().astype("datetime64[D]")
     clocks = (local.to_numpy() - days).astype("timedelta64[ns]").astype(np.int64)

@@ -88,10 +88,10 @@ def is_time_name(name: Any) -> bool:
     return str(name).casefold() in _TIME_NAMES
 
 
-def find_column(frame: Any, name: Any) -> Any:
+def find_column(frame: Any, name: Any, hint: str = "") -> Any:
     found = [name] if name in frame.columns else [other for other in frame.columns if is_called(other, name)]
     if len(found) != 1:
-        raise InputError(f"There is no single column called {name!r}; the columns are {_listed(frame.columns)}.")
+        raise InputError(f"There is no single column called {name!r}; the columns are {_listed(frame.columns)}.{hint}")
     return found[0]
 
 
@@ -161,7 +161,9 @@ def listed_names(given: Any) -> list[Any]:
 
 def choose_columns(frame: Any, column: Any, time: str | None, inputs: Any = None) -> tuple[Any, Any]:
     """A pandas frame's columns of values and of inputs, as two frames that are indexed by its times."""
-    chosen, causes = ([find_column(frame, name) for name in listed_names(given)] for given in (column, inputs))
+    chosen = [find_column(frame, name) for name in listed_names(column)]
+    hint = " Inputs are named columns of the same file or frame as the values."
+    causes = [find_column(frame, name, hint) for name in listed_names(inputs)]
     if len({*chosen, *causes}) < len(chosen) + len(causes):
         raise InputError(f"Each column can be used once, but these were named: {_listed([*chosen, *causes])}.")
     frame = with_time_index(frame, time, (*chosen, *causes))

@@ -25,6 +25,15 @@ class Inputs(NamedTuple):
     levels: tuple[tuple[str, ...], ...] = ()
     named: bool = False
 
+    def standing_for(self, known: "Inputs") -> "Inputs":
+        """Those whose names are not `known` take, in order, the known names that are left, if there are as many."""
+        others = [name for name in self.names if name not in known.names]
+        left = [name for name in known.names if name not in self.names]
+        if len(others) != len(left):
+            return self
+        renamed = dict(zip(others, left))
+        return self._replace(names=tuple(renamed.get(name, name) for name in self.names))
+
 
 def are_names(given: Any) -> bool:
     """Whether these are the names of a frame's columns, rather than values."""

@@ -41,17 +41,20 @@ def is_frame(given: Any) -> bool:
     return hasattr(given, "collect_schema") or hasattr(given, "columns")
 
 
-def as_series(given: Any, column: Any = None, time: str | None = None, inputs: Any = None) -> Series:
-    """If the inputs end with the series, its last rows without a value are the future, and are left to them."""
+def as_series(
+    given: Any, column: Any = None, time: str | None = None, inputs: Any = None, zone: str | None = None
+) -> Series:
+    """If the inputs end with the series, its last rows without a value are the future, and are left to them.
+
+    Times that have a zone are moved to the given `zone`.
+    """
     if is_frame(given) and are_names(inputs):
         values, table = choose_columns(as_pandas(given), column, time, inputs)
-        series = from_table(
-            values, table.reset_index(drop=True).rename(columns=str) if inputs else None, library_of(given)
-        )
+        series = from_columns(values, table, library_of(given), zone)
     elif isinstance(inputs, str):
         raise InputError(f"The input {inputs!r} is a column's name, but the series is no frame; give its values.")
     else:
-        series = _with_inputs(*_values_of(given, column, time), inputs)
+        series = _with_inputs(*_values_of(given, column, time, zone), inputs)
     is_dated = series.calendar.unit not in ("number", "period") and not isinstance(given, Series)
     return series._replace(time_type=time_type_of(given)) if is_dated else series
 
@@ -59,6 +62,17 @@ def as_series(given: Any, column: Any = None, time: str | None = None, inputs: A
 def from_table(values: Any, inputs: Any, library: str = "pandas") -> Series:
     """From a pandas frame of nothing but channels, indexed by its times."""
     return _with_inputs(*_from_pandas(values, library), inputs)
+
+
+def from_columns(values: Any, inputs: Any, library: str = "pandas", zone: str | None = None) -> Series:
+    """From the two frames that `choose_columns` gives."""
+    by_row = inputs.reset_index(drop=True).rename(columns=str) if len(inputs.columns) else None
+    return from_table(_in_zone(values, zone), by_row, library)
+
+
+def _in_zone(table: Any, zone: str | None) -> Any:
+    times = as_dates(table.index)
+    return table.set_axis(times.tz_convert(zone)) if zone and getattr(times, "tz", None) else table
 
 
 def on_slots_of(series: Series, calendar: Calendar) -> Series:
@@ -88,7 +102,7 @@ def _with_inputs(series: Series, rows: Integers | None, inputs: Any) -> Series:
     return series._replace(values=series.values[:stop], inputs=found)
 
 
-def _values_of(given: Any, column: Any, time: str | None) -> tuple[Series, Integers | None]:
+def _values_of(given: Any, column: Any, time: str | None, zone: str | None) -> tuple[Series, Integers | None]:
     """With the position of each given row, unless they are simply in order."""
     if isinstance(given, Series):
         return given, None
@@ -100,7 +114,7 @@ def _values_of(given: Any, column: Any, time: str | None) -> tuple[Series, Integ
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(given, pandas.Series):
         given = choose_columns(as_pandas(given), column, time)[0]
-    return _from_pandas(given, library)
+    return _from_pandas(_in_zone(given, zone), library)
 
 
 def _from_pandas(given: Any, library: str) -> tuple[Series, Integers | None]:
