@@ -34,6 +34,7 @@ from .forecasting.model import load as load
 from .forecasting.results import Backtest as Backtest
 from .forecasting.results import Check as Check
 from .forecasting.results import Forecast as Forecast
+from .forecasting.results import Validation as Validation
 from .io.reading import read_series as read_series
 from .io.reading import read_table as read_table
 from .io.settings import read_network as read_network

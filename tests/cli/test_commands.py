@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import lagloop as ll
 from lagloop.cli import main
@@ -203,8 +204,46 @@ def test_last_rows_with_inputs_are_the_future(run, capsys):
     assert main(["forecast", "shop.csv", "--model", "shop.lagloop", "--steps", "11"]) == 2
 
 
+def test_a_plant_with_no_future_is_saved_reported_and_validated(run, monkeypatch):
+    random = np.random.default_rng(0)
+    pump = random.standard_normal(600)
+    level = lfilter([0, 1], [1, -0.7], pump) + 0.1 * random.standard_normal(600)
+    table = pd.DataFrame({"time_s": 4 * np.arange(600), "pump": pump, "level": level})
+    table[:300].to_csv("plant.csv", index=False)
+    table[300:].rename(columns={"pump": "u"}).to_csv("later.csv", index=False)
+
+    out, err = run("forecast plant.csv --inputs pump --hidden 0 --save model --report page.html --plot plant.png")
+    assert "The input is 'pump', with no future rows." in err
+    text, page = " ".join(out.split()), Path("page.html").read_text(encoding="utf-8")
+    assert all(part in text for part in ("driven by pump", "last 240 seconds", "fitted to them", "For one, end the"))
+    assert "linear model" not in text + page.split("<h2>")[0]
+    assert all(part in page for part in ("<h2>Simulation", "inputs that actually occurred"))
+    assert not any(part in page for part in ("Trust horizon", "Attractor", "Evidence", "Of the data that"))
+    assert json.loads(run("forecast --model model --json").out)["forecast"] is None
+
+    out, err = run("check later.csv --model model --inputs u --json --plot later.png")
+    assert "Took 'u' for the model's input 'pump'" in err
+    assert json.loads(out)["simulation"]["error"] == pytest.approx(0.1, rel=0.2)
+    assert 0.8 < json.loads(out)["simulation"]["coverage"] <= 1
+
+    monkeypatch.setattr(ll, "fit", None)
+    for option in ("--steps 5", "--output out.csv"):
+        assert "after 1196, but has them for 0" in run(f"forecast plant.csv --inputs pump {option}", status=2).err
+
+
+def test_the_table_shows_a_whole_day_and_always_the_peak(run):
+    day = np.exp(np.cos(2 * np.pi * (np.arange(480) - 35) / 48))
+    pd.DataFrame({"load": day}).to_csv("load.csv", index=False)
+    assert len(run("forecast load.csv --hidden 0 --steps 48 --save model").out.split("\n\n")[1].splitlines()) == 49
+    out = run("forecast --model model --steps 200").out
+    assert all(part in out for part in (" 2.718", " 0.367", "some of 200 steps"))
+
+
 def test_several_columns_are_channels(run):
     outputs = "--output out.csv --plot out.png --report out.html"
-    run(f"forecast pendulum.csv --column inner,outer --hidden 0 --steps 3 {outputs}")
+    err = run(f"forecast pendulum.csv --column inner,outer --hidden 0 --steps 3 {outputs} --save model").err
+    assert "2,000 rows of 'inner' and 'outer'" in err
+    run("forecast pendulum.csv --column outer,inner --model model --steps 3 --output swapped.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("swapped.csv"), pd.read_csv("out.csv"))
     assert pd.read_csv("out.csv").channel.tolist() == ["inner", "outer"] * 3
     assert "not proof of cause" in Path("out.html").read_text(encoding="utf-8")

@@ -52,6 +52,7 @@ def test_an_unrelated_channel_costs_nothing(linear):
     model, frame = linear
     alone = ll.fit(frame.c[:1_000], hidden=0).forecast(5)
     np.testing.assert_array_equal(model.forecast(5).channel("c").values, alone.values)
+    assert "c apart from the other channels" in model.summary
 
 
 @pytest.mark.parametrize(("coupling", "is_found"), [(0.0, False), (0.1, True)])

@@ -150,6 +150,7 @@ def test_skill_is_measured_against_the_season_and_says_when_the_test_ran_out():
 def test_times_are_worded_in_the_named_unit():
     series = pd.Series(season(400, 20) + noise(size=400), 0.5 * np.arange(400))
     assert "a period of 10 ms" in ll.fit(series, unit="ms").diagnosis.summary
-    assert exponent_in_words((0.0404, 0.0468), Calendar(step=0.5, detail="ms")) == "0.080 to 0.094 per ms"
-    assert exponent_in_words((0.0404, 0.0868), Calendar()) == "0.04 to 0.09 per step"
+    in_ms = exponent_in_words(0.0436, (0.0404, 0.0468), Calendar(step=0.5, detail="ms"))
+    assert in_ms == ("0.087 per ms", "90% interval: 0.080 to 0.094")
+    assert exponent_in_words(0.06, (0.0404, 0.0868), Calendar()) == ("0.06 per step", "90% interval: 0.04 to 0.09")
     assert Calendar(step=1 / 26, detail="year").roughly(1) == "14 days"

@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 
 import lagloop as ll
 from lagloop.cli import main
+from lagloop.plot.forecasts import forecast_panels
 
 WAVE = np.sin(0.7 * np.arange(60))
 ZONE = "Australia/Melbourne"
@@ -90,6 +92,41 @@ def test_inputs_that_are_named_otherwise_go_by_order(load):
     model, frame = load
     renamed = model.forecast(history=frame.rename(columns={"heat": "u"}), inputs=["u"])
     np.testing.assert_array_equal(renamed.values, model.forecast(history=frame).values)
+
+
+def test_a_validation_is_a_forecast_that_never_sees_what_it_is_compared_with(load):
+    model, frame = load
+    found = model.validate(frame[:400], steps=100)
+    unseen = model.forecast(history=frame.load[:300], inputs=frame[["heat"]][:400])
+    np.testing.assert_array_equal([found.values, found.upper], [unseen.values, unseen.upper])
+    assert found.error == pytest.approx(np.sqrt(np.mean((unseen.values - frame.load[300:400]) ** 2)))
+    assert (found.is_fitted, model.validate().is_fitted) == (False, True)
+
+
+def test_a_validation_passes_over_gaps(load):
+    model, frame = load
+    holed = frame.copy()
+    holed.iloc[200, 0] = holed.iloc[190:210, 1] = holed.iloc[:5, 1] = np.nan
+    assert model.validate(holed).error < 0.3
+    with pytest.raises(ll.InputError, match="to start from, and then 900 steps"):
+        model.validate(frame, steps=900)
+
+
+def test_the_summary_gives_the_tolerance_in_units_and_what_it_takes_for_granted(load):
+    model, frame = load
+    summary = model.forecast(history=frame).summary
+    assert f"({0.4 * frame.load.std(ddof=0):.3g} in load)" in summary
+    assert "leaves out their uncertainty" in summary
+
+
+def test_pictures_have_the_inputs_and_name_their_times(load, scope):
+    model, frame = load
+    top, below = forecast_panels(model.forecast(history=frame), Figure()).figure.axes
+    assert (top.get_ylabel(), below.get_ylabel()) == ("load", "heat")
+    np.testing.assert_array_equal(below.lines[0].get_ydata()[-30:], frame.heat[-30:])
+    assert forecast_panels(scope.forecast(), Figure()).get_xlabel() == "Time (s)"
+    bars = ll.plot.backtest(ll.backtest(WAVE, 1, lags=2, hidden=0), ax=Figure().subplots()).patches
+    assert bars[0].get_height() < bars[1].get_height()
 
 
 @pytest.mark.parametrize(

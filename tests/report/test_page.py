@@ -38,3 +38,4 @@ def test_a_model_of_chaos_is_compared_with_linear_windows(tmp_path):
     assert "<td>Linear windows only" in text
     assert "has no hidden layer" not in text
     assert all(heading in text for heading in ("Rule learned", "Largest exponent", "Each cycle sets the next"))
+    assert all(part in text for part in ("90% interval", "its dimension is about", "That is for this start"))

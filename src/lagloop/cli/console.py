@@ -7,6 +7,7 @@ import math
 import os
 import shutil
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -26,6 +27,10 @@ def _printable(text: str, stream: Any) -> str:
 
 def show(text: str = "") -> None:
     print(_printable(text, sys.stdout))
+
+
+def show_paragraph(*sentences: str) -> None:
+    show(textwrap.fill(" ".join(sentences), 100, break_on_hyphens=False))
 
 
 def say(text: str) -> None:
@@ -103,14 +108,13 @@ def saved_model(path: Path) -> Any:
     return saved
 
 
-def save_channels(draw: Callable[..., Any], result: Any, channels: int, path: Path) -> None:
-    """Draw a forecast or a check to a picture file."""
+def save_panels(draw: Callable[[Any], Any], path: Path) -> None:
+    """Have a forecast or a check drawn on a figure, and write that to a picture file."""
     from matplotlib.figure import Figure
 
-    from lagloop.plot.forecasts import stacked
     from lagloop.plot.style import save
 
-    stacked(lambda at, ax: draw(result, channel=at, ax=ax), channels, figure := Figure((9.0, 4.0)))
+    draw(figure := Figure((9.0, 4.0)))
     save(figure, path)
 
 

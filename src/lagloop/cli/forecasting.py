@@ -1,7 +1,6 @@
 """`lagloop forecast`."""
 
 import shlex
-import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,16 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 import lagloop as ll
-from lagloop.cli.console import begin, save_channels, saved_model, say, show, show_csv, show_json, show_table
+from lagloop.cli.checking import figures_of
+from lagloop.cli.console import begin, save_panels, saved_model, say, show, show_json, show_paragraph, show_table
+from lagloop.cli.many import Many, forecast_table
 from lagloop.cli.reading import Reading
-from lagloop.cli.studies import connected
 from lagloop.support.errors import InputError
 from lagloop.support.files import standard_stream
+from lagloop.support.words import counted
 
 if TYPE_CHECKING:
+    from lagloop.forecasting.model import Model
     from lagloop.forecasting.results import Forecast
+    from lagloop.series.series import Series
 
-_SHOWN_ROWS, _FEWEST_SHOWN = 24, 6  # in all, and of each channel
+_MOST_ROWS, _SPREAD_ROWS = 60, 24  # of all channels: that are shown in full, and that stand for any more
+_FEWEST_ROWS = 6  # of each channel
+_HOW_TO_FORECAST = "end the file with a row for each step ahead that has its time and inputs, and no value"
 
 
 @Parameter(name="*", group=Group("Fitting", sort_key=2))
@@ -87,29 +92,6 @@ def _numbers(text: str) -> Any:
         return None if text in ("", "none") else text
 
 
-@Parameter(name="*", group=Group("Many series", sort_key=3))
-@dataclass(frozen=True)
-class Many:
-    """How to forecast a table of series.
-
-    Attributes
-    ----------
-    id
-        The column that names each row's series, in a long table.
-    wide
-        Forecast every column of a wide table.
-    diagnoses
-        Write each series' diagnosis to this CSV file.
-    scheduler
-        The address of a Dask scheduler; by default the local cores are used.
-    """
-
-    id: str | None = None
-    wide: bool = False
-    diagnoses: Path | None = None
-    scheduler: str | None = None
-
-
 def forecast(
     file: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     /,
@@ -129,10 +111,12 @@ def forecast(
 ) -> None:
     """Forecast a series, name its motion, and say how far to trust the forecast.
 
+    If its inputs have no future rows, the last stretch is simulated beside the measurements instead.
+
     Parameters
     ----------
     file
-        CSV or other text, a workbook, Parquet or .npy; - for standard input.
+        CSV or other text, a workbook, Parquet, .npy or .mat; - for standard input.
     steps
         How many steps to forecast; by default as far as the inputs reach, or a length that suits the series.
     level
@@ -152,68 +136,91 @@ def forecast(
     model
         Use a saved model instead of fitting. Without a file, it continues its own series.
     """
-    if file is None and model is None:
-        raise InputError("Give a file to forecast, or a saved model with --model.")
+    _refuse_conflicts(file, model, reading, fitting, many, has_single_outputs=bool(report or plot or save))
     begin([file, model], [output, report, save, many.diagnoses], plot)
     from lagloop.forecasting.model import check_request
 
     check_request(steps, level, tolerance)
-    if model and fitting != Fitting():
-        raise InputError(
-            "A saved model is not fitted again, so --lags, --hidden and the other fitting options do not apply."
-        )
-    if many.id or many.wide:
-        if file is None or report or plot or save or model or reading.resample:
-            raise InputError(
-                "--report, --plot, --save, --model and --resample are for one series; pick it with --column."
-            )
-        if many.wide and (many.id or reading.column):
-            raise InputError("--wide forecasts every column, so --id and --column do not apply.")
-        return _forecast_many(
-            file, reading, many, output, json, steps=steps, level=level, tolerance=tolerance, **fitting.options()
-        )
-    if many != Many():
-        raise InputError("--diagnoses and --scheduler are for many series; add --id or --wide.")
-    saved = model and saved_model(model)
-    series = None if file is None else reading.series(file, saved)
+    request: dict[str, Any] = {"steps": steps, "level": level, "tolerance": tolerance}
+    if file and (many.id or many.wide):
+        return forecast_table(file, reading, many, output, json, **request, **fitting.options())
+
+    saved = saved_model(model) if model else None
+    series = saved.series if saved and not file else reading.series(str(file), saved)
+    if (steps or output) and (saved is None or saved.causes.needs_inputs):
+        _require_future(series, steps or 1)
     fitted = saved or ll.fit(series, **fitting.options())
-    made = fitted.forecast(steps, history=None if model is None else series, level=level, tolerance=tolerance)
-    _write(fitted, made, output, plot, save)
+    if save:
+        fitted.save(save)
+    made = _outcome(fitted, series if saved and file else None, **request)
+    _write(made, output, plot)
     if report:
-        name = Path(file or "-").name  # a report is sent on, so it does not show folders
-        heading = made.history.names[0].lower()
-        unnamed = heading in ("", "value", "values", "y") or heading.startswith("column ")
-        options = {"steps": len(made.values), "level": level, "tolerance": tolerance, "model": model and model.name}
-        command = ["lagloop", "forecast", *[name] * bool(file), *_flags(options | asdict(reading) | asdict(fitting))]
-        ll.write_report(
-            fitted,
-            report,
-            forecast=made,
-            title=Path(name).stem.strip("-") if unnamed else None,
-            command=shlex.join(command),
-        )
-    say(f"Read {made.history.span}")
+        _write_report(fitted, made, report, file, {"model": model and model.name} | asdict(reading) | asdict(fitting))
+
+    say(f"Read {(made.series if isinstance(made, ll.Validation) else made.history).span}")
     for warning in made.warnings:
         say(f"Warning: {warning}")
     if any(standard_stream(path) == 1 for path in (output, report, plot, save) if path):
         return None  # standard output holds that file, and must hold nothing else
-    if json:
-        lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
-        lists |= {"channels": made.history.names} if made.values.ndim > 1 else {}
-        said = {"warnings": made.warnings, "outliers": made.outliers, "changes": made.changes}
-        return show_json({"forecast": lists, "horizon": made.horizon, "diagnosis": asdict(fitted.diagnosis)} | said)
-    whose = "Of the data that the model was fitted to: " if model and file else ""
-    show(textwrap.fill(f"{whose}{fitted.diagnosis.summary} {made.summary}", 100) + "\n")
-    names = made.history.names
-    shown = max(_SHOWN_ROWS // len(names), _FEWEST_SHOWN)
-    for at, name in enumerate(names):
-        rows = made.channel(at).rows()
-        if len(rows) > shown + 1:
-            rows = [*rows[: shown - shown // 6], ("...", "", "", ""), *rows[-(shown // 6) :]]
-        heading = name if len(names) > 1 else "forecast"
-        show_table(("time", heading, f"lower {100 * level:g}%", f"upper {100 * level:g}%"), rows)
-        if at + 1 < len(names):
-            show()
+    return show_json(_as_json(fitted, made)) if json else _show(fitted, made, is_other_data=bool(model and file))
+
+
+def _refuse_conflicts(
+    file: str | None, model: Path | None, reading: Reading, fitting: Fitting, many: Many, *, has_single_outputs: bool
+) -> None:
+    is_many = many.id or many.wide
+    if not file and model is None:
+        raise InputError("Give a file to forecast, or a saved model with --model.")
+    if model and fitting != Fitting():
+        raise InputError(
+            "A saved model is not fitted again, so --lags, --hidden and the other fitting options do not apply."
+        )
+    if is_many and (has_single_outputs or model or reading.resample):
+        raise InputError("--report, --plot, --save, --model and --resample are for one series; pick it with --column.")
+    if many.wide and (many.id or reading.column):
+        raise InputError("--wide forecasts every column, so --id and --column do not apply.")
+    if not is_many and many != Many():
+        raise InputError("--diagnoses and --scheduler are for many series; add --id or --wide.")
+
+
+def _require_future(series: "Series", steps: int) -> None:
+    if series.inputs.names and series.future_rows < steps:
+        raise InputError(
+            f"The forecast needs inputs for {counted(steps, 'step')} after {series.label(len(series.values) - 1)}, but "
+            f"has them for {series.future_rows:,}; {_HOW_TO_FORECAST}."
+        )
+
+
+def _outcome(model: "Model", history: "Series | None", steps: int | None, level: float, tolerance: float) -> "Forecast":
+    """The forecast; or if that lacks future inputs, a simulation of what was measured."""
+    from lagloop.forecasting.request import lacks_future
+
+    series = model.series if history is None else history
+    if lacks_future(series, model.causes) and series.inputs.names and not steps:
+        return model.validate(history, level=level)
+    return model.forecast(steps, history=history, level=level, tolerance=tolerance)
+
+
+def _write(made: "Forecast", output: Path | None, plot: Path | None) -> None:
+    if output:
+        from lagloop.io.writing import write_csv
+
+        write_csv(made.to_frame(), output)
+    if plot:
+        from lagloop.plot.forecasts import forecast_panels
+
+        save_panels(lambda figure: forecast_panels(made, figure), plot)
+
+
+def _write_report(model: "Model", made: "Forecast", path: Path, file: str | None, options: dict[str, Any]) -> None:
+    name = Path(file or "-").name  # a report is sent on, so it does not show folders
+    heading = made.history.names[0].lower()
+    is_unnamed = heading in ("", "value", "values", "y") or heading.startswith("column ")
+    steps = None if isinstance(made, ll.Validation) else len(made.values)
+    flags = _flags({"steps": steps, "level": made.level, "tolerance": made.tolerance} | options)
+    command = shlex.join(["lagloop", "forecast", *[name] * bool(file), *flags])
+    title = Path(name).stem.strip("-") if is_unnamed else None
+    ll.write_report(model, path, forecast=made, title=title, command=command)
 
 
 def _flags(options: dict[str, Any]) -> Iterator[str]:
@@ -225,55 +232,34 @@ def _flags(options: dict[str, Any]) -> Iterator[str]:
             yield from [f"--{flag}={value}"] if str(value).startswith("-") else [f"--{flag}", str(value)]
 
 
-def _write(model: Any, made: "Forecast", output: Path | None, plot: Path | None, save: Path | None) -> None:
-    from lagloop.io.writing import write_csv
+def _as_json(model: "Model", made: "Forecast") -> dict[str, Any]:
+    found = {"diagnosis": asdict(model.diagnosis), "summary": f"{model.summary} {made.summary}"}
+    said = {"warnings": made.warnings, "outliers": made.outliers, "changes": made.changes}
+    if isinstance(made, ll.Validation):
+        return {"forecast": None, "horizon": None, "simulation": figures_of(made)} | found | said
+    lists = {"times": made.times, "values": made.values, "lower": made.lower, "upper": made.upper}
+    lists |= {"channels": made.history.names} if made.values.ndim > 1 else {}
+    return {"forecast": lists, "horizon": made.horizon} | found | said
 
-    if save:
-        model.save(save)
-    if output:
-        write_csv(made.to_frame(), output)
-    if plot:
-        save_channels(ll.plot.forecast, made, len(made.history.names), plot)
+
+def _show(model: "Model", made: "Forecast", *, is_other_data: bool) -> None:
+    show_paragraph("Of the data that the model was fitted to: " * is_other_data + model.summary, made.summary)
+    if isinstance(made, ll.Validation):
+        show()
+        return show_paragraph(f"There is no forecast, since the inputs have no future. For one, {_HOW_TO_FORECAST}.")
+    names, percent = made.history.names, f"{100 * made.level:g}%"
+    is_whole = len(made.values) <= max(_MOST_ROWS // len(names), _FEWEST_ROWS)
+    for at, name in enumerate(names):
+        own = made.channel(at)
+        rows = own.rows(None if is_whole else _spread(own.values, max(_SPREAD_ROWS // len(names), _FEWEST_ROWS)))
+        show()
+        show_table(("time", name if len(names) > 1 else "forecast", f"lower {percent}", f"upper {percent}"), rows)
+    if not is_whole:
+        show(f"\nThese are some of {len(made.values):,} steps, with the highest and lowest; --output writes them all.")
+    return None
 
 
-def _forecast_many(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
-    from lagloop.io.reading import refuse_doubtful_code, split_names, time_column
-    from lagloop.io.writing import csv_text, write_csv
-    from lagloop.series.frames import is_called
-
-    table = ll.read_table(
-        file,
-        column=reading.column and [reading.column, reading.inputs or ""],
-        id=many.id,
-        **{name: value for name, value in asdict(reading).items() if name not in ("resample", "inputs", "column")},
-    )
-    columns, inputs = (split_names(table, given) for given in (reading.column, reading.inputs))
-    for name in table.columns:
-        is_named, is_other = (any(is_called(name, one) for one in names) for names in (columns, [many.id, *inputs]))
-        is_value = is_named if columns else not is_other
-        if is_value and reading.missing is None:
-            refuse_doubtful_code(table[name])
-    with connected(many.scheduler) as executor:
-        found = ll.forecast_many(
-            table,
-            id=many.id,
-            column=columns or None,
-            time=time_column(table, reading.time),
-            inputs=inputs or None,
-            executor=executor,
-            **options,
-        )
-    if output:
-        write_csv(found.forecasts, output)
-    if many.diagnoses:
-        write_csv(found.diagnoses, many.diagnoses)
-    if json:
-        return show_json({name: frame.to_dict("records") for name, frame in vars(found).items()})
-    for name, message in found.diagnoses.query("status == 'failed'")[["series", "message"]].to_numpy():
-        say(f"{name}: {message}")
-    if not output:
-        return show_csv(csv_text(found.forecasts))
-    if standard_stream(output) == 1:
-        return None
-    diagnoses = found.diagnoses.drop(columns="message")
-    show_table(diagnoses.columns, diagnoses.to_numpy(), left=3)
+def _spread(values: Any, count: int) -> list[int]:
+    """The places of about so many values at even steps, with the last, the highest and the lowest."""
+    stride = -(-len(values) // count)
+    return sorted({*range(0, len(values), stride), len(values) - 1, int(values.argmax()), int(values.argmin())})

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from lagloop.forecasting.fitting import fit
-from lagloop.forecasting.results import Backtest
+from lagloop.forecasting.results import Backtest, share_inside
 from lagloop.series.intake import as_series
-from lagloop.series.series import known_part
-from lagloop.support.checks import affordable, number, whole_number
+from lagloop.series.series import Series, known_part
+from lagloop.support.checks import Floats, Integers, affordable, number, whole_number
 from lagloop.support.errors import InputError
 
 
@@ -45,28 +45,34 @@ def backtest(
     starts = np.unique(np.linspace(split, len(values) - steps, origins).astype(np.int64))
     actual = values[starts[:, None] + np.arange(steps)]
     early = series._replace(values=values[:split])
+    histories = [series._replace(values=values[:start]) for start in starts]
+
     ours = fit(early, **options)
-    options["hidden"] = 0
-    linear = fit(early, **options) if any(network.hidden for network in ours.networks) else ours
-    bands = [ours.forecast(steps, history=series._replace(values=values[:start]), level=level) for start in starts]
-    table = series.table[: len(values)]
-    latest = np.maximum.accumulate(np.where(np.isfinite(table), np.arange(len(values))[:, None], 0))
-    last_values = series.shaped(np.take_along_axis(table, latest[starts - 1], axis=0))
-    forecasts = {
-        "lagloop": np.array([band.values for band in bands]),
-        "linear": np.array(
-            [linear.forecast(steps, history=series._replace(values=values[:start])).values for start in starts]
-        ),
-        "naive": np.repeat(last_values[:, None], steps, axis=1),
-    }
+    made = [ours.forecast(steps, history=history, level=level) for history in histories]
+    forecasts = dict.fromkeys(("lagloop", "linear"), np.array([one.values for one in made]))
+    if any(network.hidden for network in ours.networks):
+        options["hidden"] = 0
+        linear = fit(early, **options)
+        forecasts["linear"] = np.array([linear.forecast(steps, history=history).values for history in histories])
+    forecasts["naive"] = np.repeat(_last_values(series, starts)[:, None], steps, axis=1)
     if seasons := [round(period) for period in ours.diagnosis.periods if period % 1 == 0 and period <= split]:
         season = max(seasons)
         forecasts["last season"] = values[starts[:, None] - season + np.arange(steps) % season]
-    units = np.array([part.scale for part in ours.parts]) if values.ndim > 1 else 1.0
-    squares = {name: np.ma.masked_invalid(((made - actual) / units) ** 2) for name, made in forecasts.items()}
-    errors = {
-        name: np.sqrt(np.ma.swapaxes(own, 0, 1).reshape(steps, -1).mean(axis=1).filled(np.nan))
-        for name, own in squares.items()
-    }
-    inside = np.array([(band.lower <= row) & (row <= band.upper) for band, row in zip(bands, actual)])
-    return Backtest(starts, actual, forecasts, errors, float(inside[np.isfinite(actual)].mean()), series.library)
+
+    units = np.array(made[0].scales) if values.ndim > 1 else 1.0
+    errors = {name: _rms_by_step((own - actual) / units) for name, own in forecasts.items()}
+    coverage = share_inside(actual, np.array([one.lower for one in made]), np.array([one.upper for one in made]))
+    return Backtest(starts, actual, forecasts, errors, coverage, series.library)
+
+
+def _last_values(series: Series, starts: Integers) -> Floats:
+    """Each channel's latest known value before each start."""
+    table = series.table
+    latest = np.maximum.accumulate(np.where(np.isfinite(table), np.arange(len(table))[:, None], 0))
+    return series.shaped(np.take_along_axis(table, latest[starts - 1], axis=0))
+
+
+def _rms_by_step(misses: Floats) -> Floats:
+    """Over the origins and any channels. NaN for a step at which nothing was measured."""
+    squares = np.ma.masked_invalid(np.swapaxes(misses, 0, 1).reshape(misses.shape[1], -1) ** 2)
+    return np.asarray(np.sqrt(squares.mean(axis=1).filled(np.nan)))

@@ -11,21 +11,25 @@ from lagloop.forecasting.candidates.ensemble import shares_by_member
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.candidates.units import in_own_units
 from lagloop.forecasting.diagnosis.result import Diagnosis
+from lagloop.forecasting.diagnosis.wording import of_model
 from lagloop.forecasting.forecaster import Forecaster, Start
 from lagloop.forecasting.outlook import samples, shared_horizon
 from lagloop.forecasting.preparation.causes import Causes
 from lagloop.forecasting.preparation.transforms import Transform
-from lagloop.forecasting.request import series_like, with_inputs
-from lagloop.forecasting.results import Check, Forecast
+from lagloop.forecasting.request import first_simulated, series_like, with_inputs
+from lagloop.forecasting.results import Check, Forecast, Validation
 from lagloop.forecasting.state import Part
 from lagloop.forecasting.storage.files import read_file, write_model
 from lagloop.network.network import Network
-from lagloop.series.series import Series
+from lagloop.series.series import Series, known_part
 from lagloop.support.checks import Floats, Seed, affordable, generator, number, whole_number
+from lagloop.support.errors import InputError
 from lagloop.support.records import Record
 from lagloop.support.words import in_prose
 
 MOST_STEPS = 10_000_000
+_USUAL_TOLERANCE = 0.4
+_LAST_SHARE, _MOST_LAST_STEPS = 0.2, 1_000  # of its own series, that a model simulates by default
 _RANKED_PATHS = 200  # at least, among which a sampled path is placed
 _RANKED_VALUES = 2_000_000  # in those extra paths, at most
 
@@ -61,6 +65,15 @@ class Model(Record):
     dropped_windows: int
     spikes: int
     settings: dict[str, Any]
+
+    @property
+    def summary(self) -> str:
+        """The diagnosis in plain words, with what hidden units add and which channels were fitted apart."""
+        return of_model(self.diagnosis, self.series.names, self.channels_of, self.tried_hidden_units)
+
+    @property
+    def tried_hidden_units(self) -> bool:
+        return bool(self.settings.get("hidden", "auto"))
 
     @cached_property
     def members(self) -> dict[Member, float]:
@@ -131,7 +144,7 @@ class Model(Record):
         history: Any = None,
         inputs: Any = None,
         level: float = 0.9,
-        tolerance: float = 0.4,
+        tolerance: float = _USUAL_TOLERANCE,
     ) -> Forecast:
         """Forecast the next `steps` values; by default as many as the inputs reach, or else `usual_steps`.
 
@@ -150,14 +163,7 @@ class Model(Record):
             The error, in standard deviations of the series, that the horizon allows.
         """
         steps, level, tolerance = check_request(steps, level, tolerance)
-        start, steps = self._start(history, inputs, steps)
-        unseen, remarks = start.outlooks[0].unseen, start.remarks
-        found = [outlook.distribution(steps) for outlook in start.outlooks]
-        horizon = shared_horizon(self.parts, found, level, tolerance) - unseen
-        horizon = 0 if remarks.is_doubtful else int(np.clip(horizon, 0, start.in_range))
-        columns = np.array([(one.values, *one.band(level)) for one, _, _ in found])[..., unseen:]
-        values, lower, upper = start.series.shaped(columns.transpose(1, 2, 0))
-        return Forecast(values, lower, upper, horizon, level, tolerance, start.series, *remarks[:3])
+        return self._forecast(*self._request(history, inputs, steps), level, tolerance)
 
     def sample(self, steps: int, count: int = 100, *, history: Any = None, inputs: Any = None, rng: Seed = 0) -> Floats:
         """`count` possible futures, as (count, steps), with a last axis for the channels if there are several.
@@ -168,7 +174,7 @@ class Model(Record):
         steps, count = whole_number(steps, "steps", 1, MOST_STEPS), whole_number(count, "count", 1)
         affordable(4 * steps * count * len(self.parts), "The samples, with their ranks,")
         ranked, random = max(count, min(_RANKED_PATHS, _RANKED_VALUES // (steps * len(self.parts)))), generator(rng)
-        start = self._start(history, inputs, steps)[0]
+        start = self._start(*self._request(history, inputs, steps))
         return start.series.shaped(samples(start.outlooks, steps, ranked, random)[:count])
 
     def check(self, y: Any, *, inputs: Any = None) -> Check:
@@ -187,6 +193,31 @@ class Model(Record):
         """
         return self._forecaster.check(series_like(self.series, self.causes, y, inputs), self.series)
 
+    def validate(
+        self, y: Any = None, *, inputs: Any = None, steps: int | None = None, level: float = 0.9
+    ) -> Validation:
+        """Run freely on the inputs of measured values, and compare the run with them.
+
+        `y` and `inputs` take the same forms as in `fit`. The last `steps` values are simulated: by default all but the
+        first few, which give the start. Without `y`, it is the last fifth of the fitted series, up to 1,000 steps.
+        """
+        steps, level, tolerance = check_request(steps, level, _USUAL_TOLERANCE)
+        if y is None and inputs is not None:
+            raise InputError("To validate on other inputs, give the values that were measured with them too.")
+        series = self.series if y is None else series_like(self.series, self.causes, y, inputs)
+        known, coded = known_part(series.values), self.causes.coded(series.inputs)
+        self.causes.require(series, coded, known.start, known.stop, known.stop)
+        if y is None:
+            steps = steps or min(int(_LAST_SHARE * (known.stop - known.start)) or 1, _MOST_LAST_STEPS)
+        least = max(min(member.shortest_history for member in part.ensemble.members) for part in self.parts)
+        reach = max(max(member.network.lags, member.input_lags) for member in self.members)
+        first = first_simulated(series, steps, max(least, 1), reach)
+        made = self._forecast(
+            series._replace(values=series.values[:first]), coded, known.stop - first, level, tolerance
+        )
+        is_fitted = np.array_equal(series.values, self.series.values, equal_nan=True)
+        return Validation(**vars(made), measured=series.values[first : known.stop], is_fitted=is_fitted)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, with the series that it continues, to a file that `lagloop.load` reads."""
         write_model(path, self)
@@ -195,12 +226,46 @@ class Model(Record):
     def _forecaster(self) -> Forecaster:
         return Forecaster(self.parts, self.causes)
 
-    def _start(self, history: Any, inputs: Any, steps: int | None) -> tuple[Start, int]:
-        series = self.series if history is None else series_like(self.series, self.causes, history, inputs)
-        coded, steps = with_inputs(series, self.causes, inputs if history is None else None, steps, self.usual_steps)
-        if history is None and not self.causes.used.any():
-            return self._own_start, steps
-        return self._forecaster.start(series, coded, steps, is_fitted=history is None), steps
+    def _request(self, history: Any, inputs: Any, steps: int | None) -> tuple[Series, Floats, int]:
+        """The series to continue, its coded inputs, and the steps."""
+        if history is None:
+            return self.series, *with_inputs(self.series, self.causes, inputs, steps, self.usual_steps)
+        series = series_like(self.series, self.causes, history, inputs)
+        return series, *with_inputs(series, self.causes, None, steps, self.usual_steps)
+
+    def _start(self, series: Series, coded: Floats, steps: int) -> Start:
+        is_fitted = series is self.series
+        if is_fitted and not self.causes.used.any():
+            return self._own_start
+        return self._forecaster.start(series, coded, steps, is_fitted=is_fitted)
+
+    def _forecast(self, series: Series, coded: Floats, steps: int, level: float, tolerance: float) -> Forecast:
+        start = self._start(series, coded, steps)
+        unseen, remarks = start.outlooks[0].unseen, start.remarks
+        found = [outlook.distribution(steps) for outlook in start.outlooks]
+        horizon = shared_horizon(self.parts, found, level, tolerance) - unseen
+        horizon = 0 if remarks.is_doubtful else int(np.clip(horizon, 0, start.in_range))
+        columns = np.array([(one.values, *one.band(level)) for one, _, _ in found])[..., unseen:]
+        values, lower, upper = series.shaped(columns.transpose(1, 2, 0))
+        return Forecast(
+            values,
+            lower,
+            upper,
+            horizon,
+            level,
+            tolerance,
+            series,
+            *remarks[:3],
+            scales=tuple(part.scale for part in self.parts),
+            inputs=self._used_inputs(coded[: len(series.values) + steps]),
+            is_chaotic=self.diagnosis.regime == "chaotic",
+        )
+
+    def _used_inputs(self, coded: Floats) -> dict[str, Floats]:
+        shares = {effect.name: effect.share for effect in self.diagnosis.inputs}
+        columns = dict(zip(self.input_names, coded.T))
+        ranked = sorted(self.causes.given, key=lambda cause: -shares.get(cause.name, 0.0))
+        return {name: columns[name] for cause in ranked if cause.used for name in cause.columns}
 
     @cached_property
     def _own_start(self) -> Start:
@@ -213,7 +278,7 @@ class Model(Record):
     def _repr_html_(self) -> str:
         from html import escape
 
-        return f"<p>{escape(self.diagnosis.summary)}</p><p><code>{escape(repr(self))}</code></p>"
+        return f"<p>{escape(self.summary)}</p><p><code>{escape(repr(self))}</code></p>"
 
 
 def load(path: str | os.PathLike[str]) -> Any:

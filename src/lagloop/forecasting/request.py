@@ -12,7 +12,9 @@ from lagloop.series.intake import as_series, is_frame, on_slots_of
 from lagloop.series.series import Series, known_part
 from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
-from lagloop.support.words import in_prose
+from lagloop.support.words import counted, in_prose
+
+_MOST_LEAD = 0.1  # of a series, that a free run may take as its start
 
 
 def series_like(own: Series, causes: Causes, given: Any, inputs: Any) -> Series:
@@ -49,8 +51,7 @@ def _columns_like(own: Series, columns: list[Any], inputs: Any) -> tuple[list[An
 def _with_channels_of(series: Series, own: Series) -> Series:
     """Channels go by their names if those are the model's, and otherwise by their order."""
     if (count := len(series.names)) != len(own.names):
-        fitted = f"{len(own.names)} channel{'s' * (own.values.ndim > 1)}"
-        raise InputError(f"The model was fitted to {fitted}, but this series has {count}.")
+        raise InputError(f"The model was fitted to {counted(len(own.names), 'channel')}, but this series has {count}.")
     if series.channels and set(series.channels) == set(own.channels):
         places = [series.place_of(name) for name in own.channels]
         return series._replace(values=series.values[:, places], channels=own.channels)
@@ -93,3 +94,23 @@ def with_inputs(series: Series, causes: Causes, future: Any, steps: int | None, 
     steps = steps or causes.reach(series, coded) or (1 if causes.needs_inputs else usual)
     causes.require(series, coded, start, length, length + steps)
     return coded, steps
+
+
+def lacks_future(series: Series, causes: Causes) -> bool:
+    """Whether it cannot be forecast until inputs for later times are given."""
+    return causes.needs_inputs and not series.future_rows
+
+
+def first_simulated(series: Series, steps: int | None, least: int, reach: int) -> int:
+    """Where a free run to the last value begins: `steps` before it, or else as early as is fair.
+
+    It needs the `least` values of each channel before it, and can use as many as its windows `reach`.
+    """
+    known = known_part(series.values)
+    lead = least if steps else max(min(reach, int(_MOST_LEAD * (known.stop - known.start))), least)
+    by_channel = [np.flatnonzero(np.isfinite(column)) for column in series.table.T]
+    first = known.stop - steps if steps else max(int(one[:lead][-1]) + 1 for one in by_channel)
+    if any(len(one) <= lead or not one[lead - 1] < first <= one[-1] for one in by_channel):
+        later = f"{steps:,} steps" if steps else "some more"
+        raise InputError(f"A simulation needs {counted(lead, 'value')} to start from, and then {later} to compare.")
+    return first

@@ -1,7 +1,8 @@
 """What forecasting returns."""
 
+from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from lagloop.series.frames import frame_like
 from lagloop.series.series import Series, time_labels
 from lagloop.support.checks import Floats, Integers
 from lagloop.support.records import Record
+from lagloop.support.words import in_prose
+
+_MOST_NAMED = 4  # channels in a sentence
 
 
 class Forecast(Record):
@@ -30,6 +34,12 @@ class Forecast(Record):
     outliers, changes
         The same as positions in the history: of the values that were set aside, and of the first of each new level or
         of a stretch that the model does not follow.
+    scales
+        The standard deviation of each fitted channel.
+    inputs
+        The columns of the given inputs that it used, by name, over the history and the forecast; the strongest first.
+    is_chaotic
+        Whether the series is, so that the horizon depends on the start.
     """
 
     values: Floats
@@ -42,6 +52,11 @@ class Forecast(Record):
     warnings: tuple[str, ...] = ()
     outliers: tuple[int, ...] = field(default=(), repr=False)
     changes: tuple[int, ...] = field(default=(), repr=False)
+    scales: tuple[float, ...] = field(default=(), repr=False)
+    inputs: dict[str, Floats] = field(default_factory=dict, repr=False)
+    is_chaotic: bool = field(default=False, repr=False)
+
+    _BY_CHANNEL: ClassVar[tuple[str, ...]] = ("values", "lower", "upper")
 
     @property
     def times(self) -> Any:
@@ -52,16 +67,23 @@ class Forecast(Record):
     def calendar(self) -> Calendar:
         return self.history.calendar
 
-    def channel(self, which: int | str) -> "Forecast":
+    def channel(self, which: int | str) -> Self:
         """The forecast of one channel, by name or position. Its horizon and warnings are still those of all."""
         at = self.history.place_of(which)
-        values, lower, upper = (one.reshape(len(one), -1)[:, at] for one in (self.values, self.lower, self.upper))
-        return replace(self, values=values, lower=lower, upper=upper, history=self.history.channel(at))
+        columns = {name: getattr(self, name).reshape(len(self.values), -1)[:, at] for name in self._BY_CHANNEL}
+        return replace(self, history=self.history.channel(at), scales=self.scales[at : at + 1], **columns)
 
     @property
     def summary(self) -> str:
-        """The trust horizon in plain words, in the data's own units."""
-        promise = f"within {self.tolerance:g} standard deviations, with {100 * self.level:g}% probability"
+        """The trust horizon in plain words, in the data's own units, and what it takes for granted."""
+        start = " That is for this start; another may give more or less." * bool(self.is_chaotic and self.horizon)
+        given = " The inputs are taken as exact, so the band leaves out their uncertainty." * bool(self.inputs)
+        return self._promise + start + given
+
+    @property
+    def _promise(self) -> str:
+        sizes = f" ({self._by_name([self.tolerance * scale for scale in self.scales])})" if any(self.scales) else ""
+        promise = f"within {self.tolerance:g} standard deviations{sizes}, with {100 * self.level:g}% probability"
         if not self.horizon and self.warnings:
             return f"Not even the first step can be promised to stay {promise}; see the warnings."
         if not self.horizon:
@@ -70,17 +92,26 @@ class Forecast(Record):
         whole = self.horizon == len(self.values) > 1
         return f"The forecast stays {promise}, for {f'its whole length of {reach}' if whole else reach}."
 
-    def rows(self) -> list[tuple[str, ...]]:
-        """One channel's time, forecast, lower and upper as text, with as many decimals as the band makes meaningful."""
+    def _by_name(self, sizes: Any) -> str:
+        """A size for each channel, in its own units."""
+        texts = [f"{size:,.0f}" if 100 <= size < 1e9 else f"{size:.3g}" for size in np.ravel(sizes)]
+        named = [f"{text} in {name or 'the series'}" for text, name in zip(texts, self.history.names)]
+        return in_prose(named, _MOST_NAMED)
+
+    def rows(self, places: Sequence[int] | None = None) -> list[tuple[str, ...]]:
+        """One channel's time, forecast, lower and upper as text, with as many decimals as the band makes meaningful.
+
+        `places` picks some of the steps, counted from 0.
+        """
         largest = np.abs([self.lower, self.upper]).max()
-        decimals = max(2 - int(np.floor(np.log10(max((self.upper - self.lower).min(), 1e-4 * largest) or 1.0))), 0)
+        finest = max((self.upper - self.lower).min(), 1e-4 * largest) or 1.0
+        decimals = max(2 - int(np.floor(np.log10(finest))), 0)
         style = f"z.{decimals}f" if decimals < 10 and largest < 1e12 else ".5g"
-        return list(
-            zip(
-                time_labels(self.times),
-                *([format(value, style) for value in column] for column in (self.values, self.lower, self.upper)),
-            )
-        )
+        picked = slice(None) if places is None else list(places)
+        numbers = np.column_stack([self.values, self.lower, self.upper])[picked]
+        return [
+            (time, *(f"{one:{style}}" for one in row)) for time, row in zip(time_labels(self.times[picked]), numbers)
+        ]
 
     def to_frame(self) -> Any:
         """The columns time, forecast, lower and upper: in polars if the input was, otherwise in pandas.
@@ -98,6 +129,51 @@ class Forecast(Record):
 
         sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in (self.summary, *self.warnings))
         return f"{sentences}{self.to_frame()._repr_html_()}"
+
+
+class Validation(Forecast):
+    """A free run over values that were measured, but that it did not see. It is a `Forecast` in all else.
+
+    Attributes
+    ----------
+    measured
+        The real values, in the shape of `values`.
+    is_fitted
+        Whether the model was fitted to them, which flatters it.
+    """
+
+    measured: Floats = field(kw_only=True, repr=False)
+    is_fitted: bool = field(kw_only=True, repr=False)
+
+    _BY_CHANNEL = (*Forecast._BY_CHANNEL, "measured")
+
+    @property
+    def error(self) -> Any:
+        """The RMS error, in the data's units; one for each channel if there are several."""
+        return np.sqrt(np.nanmean((self.values - self.measured) ** 2, axis=0))
+
+    @property
+    def coverage(self) -> float:
+        """The share of the measured values that lay inside the band."""
+        return share_inside(self.measured, self.lower, self.upper)
+
+    @property
+    def series(self) -> Series:
+        """The history and the measured values together."""
+        return self.history._replace(values=np.concatenate([self.history.values, self.measured]))
+
+    @property
+    def summary(self) -> str:
+        """The error and the coverage in plain words."""
+        return (
+            f"A free simulation of the last {self.calendar.describe(len(self.values))} has an RMS error of "
+            f"{self._by_name(self.error)}, and its {100 * self.level:g}% band held {self.coverage:.0%} of the values."
+        ) + " The model was fitted to them, so expect larger errors on new data." * self.is_fitted
+
+
+def share_inside(actual: Floats, lower: Floats, upper: Floats) -> float:
+    """Of the values that are no gaps."""
+    return float(((lower <= actual) & (actual <= upper))[np.isfinite(actual)].mean())
 
 
 class Check(Record):

@@ -1,42 +1,31 @@
 """Pictures of forecasts."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from lagloop.dynamics.spectra import spectrum
-from lagloop.forecasting.results import Backtest, Check, Forecast
-from lagloop.plot.style import FAINT, INK, color, prepared
-from lagloop.series.calendars import Calendar
+from lagloop.forecasting.results import Backtest, Check, Forecast, Validation
+from lagloop.plot.style import FAINT, INK, color, label_text, prepared
+from lagloop.series.calendars import Calendar, as_instants, plural
+from lagloop.series.series import Series
 from lagloop.support.checks import Floats
 
-MOST_PANELS = 8
-
-
-def _drawable(times: Any) -> Any:
-    times = times.to_timestamp() if hasattr(times, "to_timestamp") else times
-    return times.tz_localize(None).to_numpy() if hasattr(times, "tz_localize") else times
-
-
-def stacked(draw: Callable[[int, Axes], Axes], channels: int, figure: Figure | None = None) -> Axes:
-    """A panel for each of the first channels, under one legend. Return the top one."""
-    if figure is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure()
-    rows = min(channels, MOST_PANELS)
-    figure.set(
-        layout_engine="constrained", size_inches=(figure.get_figwidth(), max(figure.get_figheight(), 1.5 * rows))
-    )
-    axes = [draw(at, ax) for at, ax in enumerate(figure.subplots(rows, sharex=True, squeeze=False).ravel())]
-    for ax in axes[1:]:
-        ax.legend([], []).remove()
-    return axes[0]
+_MOST_CHANNELS, _MOST_INPUTS = 8, 3  # that get a panel
+_CHANNEL_HEIGHT, _INPUT_HEIGHT = 1.5, 0.9  # inches; a channel's at least
+_FEWEST_KNOWN = 40  # values drawn before a forecast
+_METHODS = {
+    "lagloop": (color(0), "-"),
+    "linear": (color(1), "--"),
+    "naive": (FAINT, "-"),
+    "last season": (color(2), ":"),
+}
 
 
 def forecast(
@@ -44,83 +33,158 @@ def forecast(
 ) -> Axes:
     """A forecast with its band and trust horizon, after `history` known values: by default three times its length.
 
-    Several channels get a panel each, up to eight, unless a `channel` or an `ax` is given.
+    Unless a `channel` or an `ax` is given, up to eight channels get a panel each, above the three strongest inputs.
+    A `Validation` is drawn with what was measured.
     """
-    if made.values.ndim > 1 and channel is None and ax is None:
-        return stacked(lambda at, ax: forecast(made, history=history, channel=at, ax=ax), made.values.shape[1])
+    if channel is None and ax is None:
+        return forecast_panels(made, _new_figure(), history)
     made = made.channel(channel or 0)
-    known, steps = made.history.values, len(made.values)
-    shown = min(len(known), max(3 * steps, 40) if history is None else history)
-    first = len(known) - shown
-    times = _drawable(made.calendar.times(first, len(known) + steps))
-    ax = prepared(ax, "", made.history.name)
-    outliers, changes = ([at - first for at in positions if at >= first] for positions in (made.outliers, made.changes))
-    kept = np.where(np.isin(np.arange(shown), outliers), np.nan, known[first:])
-    ax.plot(times[:shown], kept, color=INK, linewidth=1, label="Observed")
+    series = made.series if isinstance(made, Validation) else made.history
+    first = _first_shown(made, history)
+    ax = _draw_observed(ax, series, first, made.outliers)
+    _draw_forecast(ax, made)
+    _mark_events(ax, series, first, made.outliers, made.changes)
+    return ax
+
+
+def check(
+    seen: Check, *, simulated: Validation | None = None, channel: int | str | None = None, ax: Axes | None = None
+) -> Axes:
+    """The values that `Model.check` saw, with its lone surprises and any change. Channels are as in `forecast`.
+
+    `simulated` adds what `Model.validate` made of the same values.
+    """
+    if channel is None and ax is None:
+        return check_panels(seen, _new_figure(), simulated)
+    at = seen.series.place_of(channel or 0)
+    series, outliers = seen.series.channel(at), seen.outliers.tolist()
+    ax = _draw_observed(ax, series, 0, outliers)
+    if simulated is not None:
+        _draw_forecast(ax, simulated.channel(at))
+    _mark_events(ax, series, 0, outliers, [] if seen.change is None else [seen.change])
+    return ax
+
+
+def forecast_panels(made: Forecast, figure: Figure, history: int | None = None) -> Axes:
+    """`forecast` on a whole figure."""
+    inputs = _input_panels(made, _first_shown(made, history))
+    return _stacked(figure, partial(forecast, made, history=history), made.history, inputs)
+
+
+def check_panels(seen: Check, figure: Figure, simulated: Validation | None = None) -> Axes:
+    """`check` on a whole figure."""
+    inputs = [] if simulated is None else _input_panels(simulated, 0)
+    return _stacked(figure, partial(check, seen, simulated=simulated), seen.series, inputs)
+
+
+def _new_figure() -> Figure:
+    from matplotlib import pyplot
+
+    return pyplot.figure()
+
+
+def _stacked(figure: Figure, draw: Callable[..., Axes], series: Series, below: list[Callable[[Axes], None]]) -> Axes:
+    """A panel for each of the first channels and then those `below`, under one legend. Return the top one."""
+    count = min(len(series.names), _MOST_CHANNELS)
+    heights = [max(figure.get_figheight() / count, _CHANNEL_HEIGHT)] * count + [_INPUT_HEIGHT] * len(below)
+    figure.set(layout_engine="constrained", size_inches=(figure.get_figwidth(), sum(heights)))
+    axes: list[Axes] = list(figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights).ravel())
+    for at, ax in enumerate(axes[:count]):
+        draw(channel=at, ax=ax)
+    for draw_input, ax in zip(below, axes[count:]):
+        draw_input(ax)
+    for ax in axes:
+        ax.legend([], []).remove()
+        ax.label_outer()
+    _add_legend(axes[0], axes)
+    figure.align_ylabels()
+    return axes[0]
+
+
+def _first_shown(made: Forecast, history: int | None) -> int:
+    usual = max(len(made.values) * (1 if isinstance(made, Validation) else 3), _FEWEST_KNOWN)
+    return max(len(made.history.values) - (usual if history is None else history), 0)
+
+
+def _times(calendar: Calendar, start: int, stop: int) -> Any:
+    """As matplotlib takes them: dates are on the wall clock."""
+    times = as_instants(calendar.times(start, stop))
+    return times.tz_localize(None).to_numpy() if hasattr(times, "tz_localize") else times
+
+
+def _on_time_axis(ax: Axes | None, calendar: Calendar, name: str) -> Axes:
+    if calendar.unit == "number":
+        unnamed = "Step" if calendar.counts_rows else "Time"
+        return prepared(ax, f"Time ({plural(calendar.detail)})" if calendar.detail else unnamed, name)
+    ax = prepared(ax, "", name)
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    return ax
+
+
+def _draw_observed(ax: Axes | None, series: Series, first: int, outliers: Sequence[int]) -> Axes:
+    ax, count = _on_time_axis(ax, series.calendar, series.name), len(series.values)
+    kept = np.where(np.isin(np.arange(first, count), outliers), np.nan, series.values[first:])
+    ax.plot(_times(series.calendar, first, count), kept, color=INK, linewidth=1, label="Observed")
+    return ax
+
+
+def _draw_forecast(ax: Axes, made: Forecast) -> None:
+    known, is_simulation = made.history.values, isinstance(made, Validation)
     # Starting from the last known value joins the two lines, and gives a one-step forecast something to draw.
-    lead = [kept[-1]] if shown and np.isfinite(kept[-1]) else []
-    future = times[shown - len(lead) :]
-    ax.plot(future, np.append(lead, made.values), color=color(0), linewidth=1.6, label="Forecast")
-    ax.fill_between(
-        future,
-        np.append(lead, made.lower),
-        np.append(lead, made.upper),
-        color=color(0),
-        alpha=0.18,
-        linewidth=0,
-        label=f"{100 * made.level:g}% band",
-    )
-    if made.horizon:
-        ax.axvline(
-            times[shown + made.horizon - 1], color=color(1), linestyle="--", linewidth=1.2, label="Trust horizon"
-        )
-    _mark_events(ax, times, known[first:], outliers, changes)
-    return ax
+    lead = known[-1:] if np.isfinite(known[-1]) and len(known) - 1 not in made.outliers else known[:0]
+    times = _times(made.calendar, len(known) - len(lead), len(known) + len(made.values))
+    values, lower, upper = (np.append(lead, one) for one in (made.values, made.lower, made.upper))
+    label, width = ("Simulated", 1.1) if is_simulation else ("Forecast", 1.6)
+    ax.plot(times, values, color=color(0), linewidth=width, label=label)
+    ax.fill_between(times, lower, upper, color=color(0), alpha=0.18, linewidth=0, label=f"{100 * made.level:g}% band")
+    if made.horizon and not is_simulation:
+        last = times[len(lead) + made.horizon - 1]
+        ax.axvline(last, color=color(1), linestyle="--", linewidth=1.2, label="Trust horizon")
 
 
-def check(seen: Check, *, channel: int | str | None = None, ax: Axes | None = None) -> Axes:
-    """The values that `Model.check` saw, with its lone surprises and any change. Channels are as in `forecast`."""
-    if seen.scores.ndim > 1 and channel is None and ax is None:
-        return stacked(lambda at, ax: check(seen, channel=at, ax=ax), seen.scores.shape[1])
-    shown = seen.series.channel(seen.series.place_of(channel or 0))
-    values = shown.values
-    times = _drawable(seen.series.calendar.times(0, len(values)))
-    ax = prepared(ax, "", shown.name)
-    ax.plot(
-        times,
-        np.where(np.isin(np.arange(len(values)), seen.outliers), np.nan, values),
-        color=INK,
-        linewidth=1,
-        label="Observed",
-    )
-    _mark_events(ax, times, values, seen.outliers.tolist(), [] if seen.change is None else [seen.change])
-    return ax
+def _input_panels(made: Forecast, first: int) -> list[Callable[[Axes], None]]:
+    def draw(name: str, ax: Axes) -> None:
+        values = made.inputs[name][first:]
+        times = _times(made.calendar, first, first + len(values))
+        _on_time_axis(ax, made.calendar, "").plot(times, values, color=color(2), linewidth=1, drawstyle="steps-post")
+        ax.set_ylabel(label_text(name, 14), fontsize="small")
+
+    return [partial(draw, name) for name in list(made.inputs)[:_MOST_INPUTS]]
 
 
-def _mark_events(ax: Axes, times: Any, values: Any, outliers: list[int], changes: list[int]) -> None:
-    """Also finish the axes. A wild value is drawn at their edge, so that it does not flatten the rest."""
-    if outliers:
-        low, high = ax.get_ylim()
-        ax.plot(times[outliers], np.clip(values[outliers], low, high), "x", color=color(1), label="Set aside")
-    for index, position in enumerate(changes):
-        ax.axvline(times[position], color=color(3), linestyle=":", linewidth=1.6, label=None if index else "Change")
-    if times.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+def _mark_events(ax: Axes, series: Series, first: int, outliers: Sequence[int], changes: Sequence[int]) -> None:
+    """Also add the legend. A wild value is drawn at the edge of the axes, so that it does not flatten the rest."""
+    times, values = _times(series.calendar, first, len(series.values)), series.values[first:]
+    wild, changed = ([at - first for at in positions if at >= first] for positions in (outliers, changes))
+    if wild:
+        ax.plot(times[wild], np.clip(values[wild], *ax.get_ylim()), "x", color=color(1), label="Set aside")
+    for position in changed:
+        ax.axvline(times[position], color=color(3), linestyle=":", linewidth=1.6, label="Change")
+    _add_legend(ax, [ax])
+
+
+def _add_legend(ax: Axes, panels: Sequence[Axes]) -> None:
+    """Above the axes, with one entry for each label in these panels."""
+    entries = {label: handle for panel in panels for handle, label in zip(*panel.get_legend_handles_labels())}
     columns = 6 if ax.figure.bbox.width > 6 * ax.figure.dpi else 2
-    ax.legend(frameon=False, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    handles, labels = list(entries.values()), list(entries)
+    ax.legend(handles, labels, frameon=False, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
 
 
 def cycles(values: Floats, calendar: Calendar, periods: Sequence[float], ax: Axes) -> Axes:
     """The power spectrum by period, in the data's own units, with the steady cycles marked."""
     found = spectrum(values)
     amount, unit = calendar.measure(typical := periods[0] if periods else np.sqrt(len(values)))
-    ax = prepared(ax, f"Period ({unit})", "Power")
+    ax = prepared(ax, f"Period ({plural(unit)})", "Power")
     power = np.maximum(found.power[1:], 1e-13 * found.power.max())
     ax.loglog(amount / typical / found.frequencies[1:], power, color=color(0), linewidth=0.9)
     for period in periods:
         ax.axvline(amount / typical * period, color=color(1), linestyle=":", linewidth=1, zorder=0)
+    shortest, longest = ax.get_xlim()
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if longest < 100 * shortest else (1,), numticks=7))
     ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
     return ax
 
 
@@ -131,24 +195,17 @@ def distinct_errors(found: Backtest) -> dict[str, Any]:
 
 
 def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
-    """Each method's RMS error against the steps ahead."""
+    """Each method's RMS error against the steps ahead; as bars, if there is only one step."""
     ax = prepared(ax, "Steps ahead", "RMS error" + " (standard deviations)" * (found.actual.ndim > 2))
-    styles = {
-        "lagloop": (color(0), "-"),
-        "linear": (color(1), "--"),
-        "naive": (FAINT, "-"),
-        "last season": (color(2), ":"),
-    }
-    for name, errors in distinct_errors(found).items():
-        ax.plot(
-            np.arange(1, len(errors) + 1),
-            errors,
-            styles[name][1],
-            marker="o" * (len(errors) < 4),
-            color=styles[name][0],
-            label=name,
-        )
+    steps, errors = found.actual.shape[1], distinct_errors(found)
+    if steps == 1:
+        ax.bar(list(errors), np.ravel(list(errors.values())), 0.6, color=[_METHODS[name][0] for name in errors])
+        ax.set_xlabel("One step ahead")
+        return ax
+    for name, own in errors.items():
+        shade, line = _METHODS[name]
+        ax.plot(np.arange(1, steps + 1), own, line, marker="o" * (steps < 4), color=shade, label=name)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
     ax.set_ylim(bottom=0)
-    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    _add_legend(ax, [ax])
     return ax

@@ -158,8 +158,7 @@ class Calendar:
         """A number of steps in the data's own units, such as "11 years"."""
         amount, unit = self.measure(steps)
         text = f"{amount:,.0f}" if amount >= 10 ** (digits - 1) else f"{amount:.{digits}g}"
-        is_symbol = len(unit) <= _LONGEST_SYMBOL and unit not in _LENGTHS
-        return f"{text} {unit}{'' if text == '1' or is_symbol or unit.endswith('s') else 's'}"
+        return f"{text} {unit if text == '1' else plural(unit)}"
 
     def measure(self, steps: float) -> tuple[float, str]:
         """A number of steps as an amount of the unit that suits it."""
@@ -184,6 +183,11 @@ class Calendar:
         )
         unit = next(fitting, "day" if unit == "day" else "second")
         return seconds / _UNITS[unit][0], unit
+
+
+def plural(unit: str) -> str:
+    is_symbol = len(unit) <= _LONGEST_SYMBOL and unit not in _LENGTHS
+    return unit if is_symbol or unit.endswith("s") else f"{unit}s"
 
 
 def calendar_of(times: Any, name: str = "") -> tuple[Calendar, Integers]:

@@ -9,7 +9,7 @@ from lagloop.series.calendars import Calendar
 from lagloop.series.inputs import Inputs
 from lagloop.support.checks import Floats, choice, whole_number
 from lagloop.support.errors import InputError
-from lagloop.support.words import in_prose
+from lagloop.support.words import counted, in_prose
 
 
 class Series(NamedTuple):
@@ -72,14 +72,29 @@ class Series(NamedTuple):
         )
 
     @property
+    def future_rows(self) -> int:
+        """How many steps beyond the values its inputs reach."""
+        later = self.inputs.values[len(self.values) :]
+        return int(np.flatnonzero(np.isfinite(later).any(axis=1)).max(initial=-1)) + 1
+
+    @property
     def span(self) -> str:
-        """What the series covers, in a sentence."""
-        count, gaps = len(self.values), int(np.isnan(self.values).sum())
-        first, last = self.label(0), self.label(count - 1)
-        name = f" of {in_prose(list(map(repr, self.names)))}" if self.name or self.channels else ""
-        missing = f"{gaps:,} missing" if gaps else "no gaps"
-        step = self.calendar.describe(1)
-        return f"{self.values.size - gaps:,} values{name} from {first} to {last}, {step} apart, with {missing}."
+        """What the series covers, and any inputs, in plain words."""
+        gaps = int(np.isnan(self.values).sum())
+        size = f"{len(self.values):,} rows" if self.values.ndim > 1 else counted(len(self.values) - gaps, "value")
+        name = f" of {_quoted(self.names)}" if self.name or self.channels else ""
+        times = f"from {self.label(0)} to {self.label(len(self.values) - 1)}, {self.calendar.describe(1)} apart"
+        missing = f"{counted(gaps, 'value') if self.values.ndim > 1 else f'{gaps:,}'} missing" if gaps else "no gaps"
+        sentence = f"{size}{name} {times}, with {missing}."
+        if not self.inputs.names:
+            return sentence
+        subject = "The inputs are" if len(self.inputs.names) > 1 else "The input is"
+        future = counted(self.future_rows, "future row") if self.future_rows else "no future rows"
+        return f"{sentence} {subject} {_quoted(self.inputs.names)}, with {future}."
+
+
+def _quoted(names: tuple[str, ...]) -> str:
+    return in_prose(list(map(repr, names)))
 
 
 def known_part(values: Floats) -> slice:

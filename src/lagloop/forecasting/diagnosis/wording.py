@@ -7,7 +7,7 @@ import numpy as np
 
 from lagloop.forecasting.diagnosis.chaos import FEWEST_CYCLES, Case
 from lagloop.forecasting.diagnosis.cycles import Composition
-from lagloop.forecasting.diagnosis.result import Diagnosis
+from lagloop.forecasting.diagnosis.result import Diagnosis, InputEffect
 from lagloop.series.calendars import Calendar
 from lagloop.series.series import Series
 from lagloop.support.words import in_prose
@@ -41,20 +41,11 @@ def with_inputs(found: Diagnosis, calendar: Calendar) -> str:
     """The summary, led by what the inputs do."""
     used = sorted((one for one in found.inputs if one.used), key=lambda one: -one.share)
     sentences = []
-    if found.explained is not None and found.nonlinear_gain is not None:
+    if found.explained is not None and used:
         sentences.append(
             f"From its inputs alone, held-out simulations account for {near_all(found.explained)} of the variance."
         )
-        effects = [
-            f"{one.name} ({_share(one.share)}{f', after {calendar.roughly(one.delay)}' if one.delay else ''})"
-            for one in used
-        ]
-        sentences.append(f"It is driven by {in_prose(effects)}.")
-        sentences.append(
-            f"Hidden units remove {near_all(found.nonlinear_gain)} of the best linear model's square error."
-            if found.nonlinear_gain > _CLEAR_GAIN
-            else "A linear model does about as well."
-        )
+        sentences.append(_drivers(used, calendar))
     for is_constant, reason in ((True, "never changed"), (False, "added nothing on held-out data")):
         if dropped := [one.name for one in found.inputs if not one.used and one.is_constant == is_constant]:
             sentences.append(f"Dropped {in_prose(dropped, 12)}, which {reason}.")
@@ -63,6 +54,33 @@ def with_inputs(found: Diagnosis, calendar: Calendar) -> str:
     cycles = [f"It has steady cycles, with {_cycles(found, calendar)}."] if found.periods else []
     links = [] if found.influence is None else found.summary.split(_skill(found, calendar))[1:]
     return " ".join([*sentences, *cycles, _skill(found, calendar)]) + "".join(links)
+
+
+def _drivers(used: Sequence[InputEffect], calendar: Calendar) -> str:
+    delays = [f", after {calendar.roughly(one.delay)}" if one.delay else "" for one in used]
+    if len(used) == 1:
+        return f"It is driven by {used[0].name}{delays[0]}."
+    effects = [f"{one.name} ({near_none(one.share)}{delay})" for one, delay in zip(used, delays)]
+    return f"It is driven by {in_prose(effects)}; each share is what is lost without that one, so they need not add up."
+
+
+def of_model(found: Diagnosis, names: Sequence[str], read_together: Sequence[Sequence[int]], has_hidden: bool) -> str:
+    """The summary, with what only the model can tell: the channels of each network, and if hidden units were tried."""
+    sentences = [found.summary]
+    if found.nonlinear_gain is not None and has_hidden:
+        sentences.append(
+            f"Hidden units remove {near_all(found.nonlinear_gain)} of the best linear model's square error."
+            if found.nonlinear_gain > _CLEAR_GAIN
+            else "A linear model does about as well."
+        )
+    linked = {at for channels in read_together if len(channels) > 1 for at in channels}
+    apart = [name for at, name in enumerate(names) if at not in linked]
+    if linked and apart:
+        sentences.append(f"The model forecasts {in_prose(apart, _MOST_NAMED)} apart from the other channels.")
+    elif len(apart) > 1:
+        dimension = "; the dimension is that of all together" * bool(found.regime == "chaotic" and found.dimension)
+        sentences.append(f"The channels are fitted apart, each from its own past{dimension}.")
+    return " ".join(sentences)
 
 
 def of_channels(found: Diagnosis, regimes: Sequence[str], copies: Sequence[tuple[int, int]], series: Series) -> str:
@@ -90,18 +108,25 @@ def of_channels(found: Diagnosis, regimes: Sequence[str], copies: Sequence[tuple
     return " ".join(sentences)
 
 
-def exponent_in_words(interval: tuple[float, float], calendar: Calendar) -> str:
-    """Per unit of the data's time, to the first digit in which the ends differ by several."""
+def exponent_in_words(exponent: float, interval: tuple[float, float], calendar: Calendar) -> tuple[str, str]:
+    """It and its interval, per unit of the data's time, to the first digit in which the ends differ by several."""
     amount, unit = calendar.measure(steps := 1 / interval[1])
     low, high = np.array(interval) * steps / amount
     decimals = -math.floor(math.log10(max((high - low) / 3, 1e-3 * high)))
     last_digit = 10.0**-decimals
     low, high = math.floor(low / last_digit) * last_digit, math.ceil(high / last_digit) * last_digit
-    return f"{low:,.{max(decimals, 0)}f} to {high:,.{max(decimals, 0)}f} per {unit}"
+    style = f",.{max(decimals, 0)}f"
+    middle = round(exponent * steps / amount, decimals)
+    return f"{middle:{style}} per {unit}", f"90% interval: {low:{style}} to {high:{style}}"
 
 
 def _share(share: float) -> str:
     return f"{share:.0%}"
+
+
+def near_none(share: float) -> str:
+    """Never rounded down to 0%."""
+    return _share(share) if share >= 0.01 else "under 1%"
 
 
 def near_all(share: float) -> str:
@@ -123,11 +148,12 @@ def _motion(found: Diagnosis, calendar: Calendar, season: int, subject: str = "T
         return f"{subject} is quasiperiodic: it has {_cycles(found, calendar)}, and never repeats exactly."
     steady = f" It also has steady cycles, with {_cycles(found, calendar)}." if found.periods else ""
     if found.lyapunov and found.lyapunov_interval:
-        exponent = exponent_in_words(found.lyapunov_interval, calendar)
+        exponent, interval = exponent_in_words(found.lyapunov, found.lyapunov_interval, calendar)
         doubling = calendar.roughly(float(f"{math.log(2) / found.lyapunov:.2g}"))
         return (
             f"{subject} is chaotic: it follows a rule, but small errors double about every {doubling}, so no forecast "
-            f"holds for long. Its largest {'conditional ' * found.conditional}Lyapunov exponent is {exponent}.{steady}"
+            f"holds for long. Its largest {'conditional ' * found.conditional}Lyapunov exponent is {exponent} "
+            f"({interval}){_dimension(found)}.{steady}"
         )
     rhythm = f"rises and falls about every {calendar.roughly(season)}" if season and not found.periods else ""
     if found.regime == "stochastic":
@@ -140,6 +166,12 @@ def _motion(found: Diagnosis, calendar: Calendar, season: int, subject: str = "T
     if rhythm:
         return f"The series {rhythm}, but the data cannot tell what kind of motion that is."
     return f"The data cannot tell what kind of motion this is.{steady}"
+
+
+def _dimension(found: Diagnosis) -> str:
+    if found.dimension is not None:
+        return f", and its dimension is about {found.dimension:.1f}"
+    return "" if found.conditional else "; its dimension could not be found"
 
 
 def _parts(found: Diagnosis, made_of: Composition) -> str:
