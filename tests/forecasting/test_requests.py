@@ -76,10 +76,10 @@ def test_a_history_is_read_on_the_models_clock(load):
         assert (made.times.equals(expected.times), str(made.times.tz)) == (True, ZONE)
 
 
-def test_the_command_takes_the_zone_from_the_model(load, tmp_path):
+def test_the_command_takes_the_zone_and_the_columns_from_the_model(load, tmp_path):
     model, frame = load
     model.save(tmp_path / "model")
-    files = [(frame, []), (frame.tz_localize(None), [])]
+    files = [(frame, []), (frame.tz_localize(None), []), (frame.rename(columns=str.upper), [])]
     files += [(frame.tz_convert("Asia/Tokyo").tz_localize(None), ["--timezone", "Asia/Tokyo"])]
     for table, options in files:
         table.to_csv(tmp_path / "load.csv")
@@ -134,6 +134,7 @@ def test_pictures_have_the_inputs_and_name_their_times(load, scope):
     [
         ("t,pump,level", "{0},{1},", {"inputs": "pump"}, "'level' is blank. A simulation starts"),
         ("t,pump,level", "{0},{1}", {"column": "level"}, "'level' is blank"),
+        ("t,level", "{0},", {}, "'level' is blank"),
         ("t,pump,level", "{0},,{1}", {"inputs": "pump"}, "'pump' is blank, so it cannot be an input"),
         ("t,level", "{0},{1}", {"inputs": "weather.csv"}, "columns of the same file"),
     ],

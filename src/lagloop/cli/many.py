@@ -71,7 +71,7 @@ def forecast_table(file: str, reading: Reading, many: Many, output: Path | None,
 def _read(file: str, reading: Reading, many: Many) -> tuple[Any, list[Any], list[Any]]:
     """The table, and the names of any columns of values and of inputs."""
     from lagloop.io.reading import refuse_doubtful_code, split_names
-    from lagloop.series.frames import is_called
+    from lagloop.series.frames import names_among
 
     table = ll.read_table(
         file,
@@ -81,8 +81,7 @@ def _read(file: str, reading: Reading, many: Many) -> tuple[Any, list[Any], list
     )
     columns, inputs = (split_names(table, given) for given in (reading.column, reading.inputs))
     for name in table.columns:
-        is_named, is_other = (any(is_called(name, one) for one in names) for names in (columns, [many.id, *inputs]))
-        is_value = is_named if columns else not is_other
+        is_value = names_among(columns, [name]) if columns else not names_among([many.id, *inputs], [name])
         if is_value and reading.missing is None:
             refuse_doubtful_code(table[name])
     return table, columns, inputs

@@ -63,7 +63,7 @@ class Reading:
             say(f"Averaged {count:,} values into {np.isfinite(series.values).sum():,}, over steps of {self.resample}.")
         if model is None:
             return series
-        inputs = series.inputs.standing_for(model.series.inputs) if self.inputs else series.inputs
+        inputs = series.inputs.standing_for(model.series.inputs)
         for given, known in zip(series.inputs.names, inputs.names):
             if given != known:
                 say(f"Took {given!r} for the model's input {known!r}.")

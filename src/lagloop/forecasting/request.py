@@ -6,7 +6,7 @@ import numpy as np
 
 from lagloop.forecasting.preparation.causes import Causes
 from lagloop.series.calendars import Calendar
-from lagloop.series.frames import is_called
+from lagloop.series.frames import names_among
 from lagloop.series.inputs import are_names, inputs_on
 from lagloop.series.intake import as_series, is_frame, on_slots_of
 from lagloop.series.series import Series, known_part
@@ -36,7 +36,7 @@ def series_like(own: Series, causes: Causes, given: Any, inputs: Any) -> Series:
 
 def _columns_like(own: Series, columns: list[Any], inputs: Any) -> tuple[list[Any] | None, Any]:
     """A frame's columns of values and of inputs are found by the names that the model knows, if it has them."""
-    found = [name for name in (*own.names, *own.inputs.names) if any(is_called(one, name) for one in columns)]
+    found = names_among((*own.names, *own.inputs.names), columns)
     if inputs is None and own.inputs.named:
         inputs = [name for name in own.inputs.names if name in found]
     if set(own.names) <= set(found):

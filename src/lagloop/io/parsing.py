@@ -10,7 +10,7 @@ from lagloop.io.cells import Format
 from lagloop.io.dates import is_compact_date, local_offsets, parse_dates
 from lagloop.io.numbers import parse_numbers
 from lagloop.io.tables import Table
-from lagloop.series.frames import is_called
+from lagloop.series.frames import names_among
 from lagloop.support.errors import InputError
 
 _SAMPLE = 200
@@ -20,7 +20,7 @@ def typed_frame(table: Table, form: Format, wanted: list[Any], as_text: list[Any
     """If only some columns are `wanted`, faults in others do not count."""
     usual, frame = _usual_decimal(table), {}
     for name, (kind, cells) in table.columns.items():
-        if any(is_called(name, one) for one in as_text):
+        if names_among(as_text, [name]):
             frame[name] = cells
         elif cells.dtype.kind == "f":
             frame[name] = _whole_if_so(cells)
@@ -32,7 +32,7 @@ def typed_frame(table: Table, form: Format, wanted: list[Any], as_text: list[Any
             try:
                 frame[name] = _whole_if_so(parse_numbers(cells, table.lines, name, form.decimal, usual, form.missing))
             except InputError:
-                if not wanted or any(is_called(name, one) for one in wanted) or name == next(iter(table.columns)):
+                if not wanted or names_among(wanted, [name]) or name == next(iter(table.columns)):
                     raise
         else:
             frame[name] = [cell.strip() for cell in cells]

@@ -22,7 +22,7 @@ from lagloop.io.resampling import refuse_mixing, resampled
 from lagloop.io.sources import read_source
 from lagloop.io.tables import find_table
 from lagloop.series.codes import doubtful_code, without_codes
-from lagloop.series.frames import choose_columns, is_called, listed_names, with_time_index
+from lagloop.series.frames import choose_columns, is_time_name, listed_names, names_among, with_time_index
 from lagloop.series.intake import from_columns
 from lagloop.series.series import Series
 from lagloop.support.checks import choice
@@ -93,9 +93,7 @@ def read_table(
 
 def _unfolded_unless_named(frame: Any, wanted: list[str], day_first: bool | None) -> Any:
     """A caller who names a heading, such as Jan, wants that column as it stands."""
-    if any(is_called(name, one) for name in frame.columns for one in wanted):
-        return frame
-    return unfolded(frame, day_first)
+    return frame if names_among(wanted, frame.columns) else unfolded(frame, day_first)
 
 
 def refuse_doubtful_code(column: Any) -> None:
@@ -179,9 +177,9 @@ def read_recording(
     frame = read_table(path, column=wanted, time=time, **options)
     column, inputs, time = split_names(frame, column), split_names(frame, inputs), time_column(frame, time)
     if like is not None:
-        headings = {*frame.columns, *frame.attrs["blank"]}
-        column = column or (list(like.names) if set(like.names) <= headings else [])
-        inputs = inputs or [name for name in like.inputs.names if name in frame.columns]
+        has_values = len(names_among(like.names, [*frame.columns, *frame.attrs["blank"]])) == len(like.names)
+        column = column or list(like.names) * has_values
+        inputs = inputs or names_among(like.inputs.names, frame.columns)
     _refuse_blank(frame, column, inputs, time)
     values, causes = choose_columns(frame, column, time, inputs)
     for name, own in values.items():
@@ -204,13 +202,12 @@ def read_recording(
 def _refuse_blank(frame: Any, column: list[Any], inputs: list[Any], time: Any) -> None:
     """Stop at a blank column that is named, or that alone could have held the values."""
     blank = frame.attrs["blank"]
-    for heading in blank:
-        if any(is_called(heading, name) for name in inputs):
-            raise InputError(f"The column {heading!r} is blank, so it cannot be an input.")
-    meant = [heading for heading in blank if any(is_called(heading, name) for name in column)]
-    if blank and inputs and not column:
+    if causes := names_among(inputs, blank):
+        raise InputError(f"The column {causes[0]!r} is blank, so it cannot be an input.")
+    meant = names_among(column, blank)
+    if blank and not column:
         others = with_time_index(frame, time).columns
-        meant = blank if all(any(is_called(other, name) for name in inputs) for other in others) else []
+        meant = blank if all(is_time_name(other) or names_among(inputs, [other]) for other in others) else []
     if meant:
         hint = " A simulation starts from measured values, so give at least the first few." if inputs else ""
         raise InputError(f"The column {meant[0]!r} is blank.{hint}")
@@ -219,9 +216,7 @@ def _refuse_blank(frame: Any, column: list[Any], inputs: list[Any], time: Any) -
 def split_names(frame: Any, given: Any) -> list[Any]:
     """Names may be joined by commas, unless a column has that very name."""
     names = listed_names(given)
-    is_joined = (
-        len(names) == 1 and isinstance(names[0], str) and not any(is_called(one, names[0]) for one in frame.columns)
-    )
+    is_joined = len(names) == 1 and isinstance(names[0], str) and not names_among(names, frame.columns)
     return [name.strip() for name in names[0].split(",")] if is_joined else names
 
 

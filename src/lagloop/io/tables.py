@@ -12,7 +12,7 @@ from lagloop.io.cells import Cells
 from lagloop.io.dates import is_clock, is_compact_date, is_date, start_of
 from lagloop.io.flags import split_mark
 from lagloop.io.numbers import is_missing, is_number
-from lagloop.series.frames import is_called, is_time_name
+from lagloop.series.frames import is_time_name, names_among
 from lagloop.support.checks import Integers
 from lagloop.support.errors import InputError
 
@@ -55,7 +55,7 @@ class Layout(NamedTuple):
     def plain_numbers(self, sample: list[list[str]], as_text: list[Any]) -> list[int]:
         """The columns that hold numbers, and are neither dates in disguise nor wanted as text."""
         names = self.header if len(self.header) == len(sample) else [f"column {at + 1}" for at in range(len(sample))]
-        is_text = [any(is_called(name, one) for one in as_text) for name in names]
+        is_text = [names_among(as_text, [name]) for name in names]
         kinds = zip(self.kinds, sample, is_text)
         return [
             at

@@ -1,5 +1,6 @@
 """Data frames: converting them, and finding their columns of times and of values."""
 
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,11 @@ def frame_like(library: str, columns: dict[str, Any], time_type: str = "") -> An
 def is_called(column: Any, name: Any) -> bool:
     """In any letter case. A column without a heading also goes by its number."""
     return str(column).casefold() in (str(name).casefold(), f"column {name}")
+
+
+def names_among(names: Iterable[Any], columns: Collection[Any]) -> list[Any]:
+    """Those by which any of the columns is called."""
+    return [name for name in names if any(is_called(column, name) for column in columns)]
 
 
 def is_time_name(name: Any) -> bool:

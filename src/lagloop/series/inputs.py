@@ -6,7 +6,7 @@ import numpy as np
 
 from lagloop.series.calendars import Calendar, positions_on
 from lagloop.series.codes import without_codes
-from lagloop.series.frames import as_pandas, with_dates_as_index
+from lagloop.series.frames import as_pandas, names_among, with_dates_as_index
 from lagloop.support.checks import Floats, Integers
 from lagloop.support.errors import InputError
 
@@ -26,12 +26,13 @@ class Inputs(NamedTuple):
     named: bool = False
 
     def standing_for(self, known: "Inputs") -> "Inputs":
-        """Those whose names are not `known` take, in order, the known names that are left, if there are as many."""
-        others = [name for name in self.names if name not in known.names]
-        left = [name for name in known.names if name not in self.names]
-        if len(others) != len(left):
-            return self
-        renamed = dict(zip(others, left))
+        """With the `known` names, in any letter case. Others take those that are left, in order, if as many are."""
+        renamed = {name: same[0] for name in self.names if (same := names_among(known.names, [name]))}
+        renamed |= {name: name for name in self.names if name in known.names}
+        others = [name for name in self.names if name not in renamed]
+        left = [name for name in known.names if name not in renamed.values()]
+        if len(others) == len(left):
+            renamed |= dict(zip(others, left))
         return self._replace(names=tuple(renamed.get(name, name) for name in self.names))
 
 
