@@ -50,7 +50,7 @@ def test_examples_run(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([\w./-]+)[)#]", page.read_text(encoding="utf-8")):
+    for target in re.findall(r'(?:\]\(|src=")(?!http)([\w./-]+)[)#"]', page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
 
 
