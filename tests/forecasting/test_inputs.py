@@ -109,10 +109,10 @@ def test_inputs_far_outside_their_range_end_the_horizon(plant):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda model, frame: model.forecast(5), "needed from 0 to 1004, .* none for 1000"),
+        (lambda model, frame: model.forecast(5), "future of .opening., and has none for 1000. Add a row"),
         (
             lambda model, frame: model.forecast(5, inputs=frame[1_000:1_003]),
-            "needed from 1000 to 1004, .* none for 1003",
+            "future of .opening., and has none for 1003",
         ),
         (
             lambda model, frame: model.forecast(9, history=frame.level[:50], inputs=frame[50:59]),

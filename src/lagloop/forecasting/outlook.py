@@ -3,31 +3,47 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.forecasting.candidates.ensemble import Ensemble, quantile_of, shares_by_member
+from lagloop.forecasting.candidates.ensemble import Ensemble, Late, shares_by_member
 from lagloop.forecasting.preparation.limits import Limits
+from lagloop.forecasting.preparation.paces import rise
 from lagloop.forecasting.preparation.past import Drive, Past
 from lagloop.forecasting.selection.losses import mean_squares, rising
-from lagloop.forecasting.state import Part, State
-from lagloop.forecasting.uncertainty.bands import Bands, Distribution
+from lagloop.forecasting.state import Part, State, parting, rests_on_history
+from lagloop.forecasting.uncertainty.bands import KNOWING_NOTHING, Bands, Distribution
 from lagloop.support.checks import Floats
 
+FAR_OUTSIDE = 0.15  # of a fitted range. A new sample of the same kind passes it by less.
+_HANDOVER_STEPS = 10  # in which a strained forecast passes to the late blend, so that it does not jump
 _DOUBT_STEPS = 24  # over which the cost of gaps is averaged
 _MOST_DOUBTFUL = 1.5  # standard deviations of the series: knowing nothing of the history is no worse
 _RETEST_ORIGINS, _RETEST_STEPS = 24, 200
 _FEW_RETESTS = 1.25  # allows for how few independent errors a changed stretch holds
 _MOST_MISS = 2.0  # times the largest error since a change: errors at untested leads are not taken to grow beyond it
 _LEAST_SHARE = 0.7  # of the largest channel's tolerance: errors that start small may grow as large as any
+_SWING = np.pi / np.sqrt(2)  # over the root of one less its persistence, is half the period of a wave
 _GUESSED_STEPS = 2_000  # over which a guess at the start of a window can matter
+
+
+class Rarity(NamedTuple):
+    """At each step, the `counts` of fitted days of its holiday, or infinity if it is none; and those of `all_kinds`.
+
+    If the networks read holidays, `ordinary` is their drive with none to come.
+    """
+
+    counts: Floats
+    all_kinds: int
+    ordinary: Drive | None
 
 
 @dataclass(frozen=True)
 class Outlook:
     """The forecasts of a `part` from its `state`, after a `past` that is followed by `unseen` steps with no value.
 
-    `strain` says at each step how far the inputs have lately been outside their fitted range, as a share of it.
+    `strain` says at each step how unlike the fitted inputs these have lately been, as a share of their range.
     """
 
     part: Part
@@ -35,6 +51,7 @@ class Outlook:
     past: Past
     unseen: int
     strain: Floats | None = None
+    rarity: Rarity | None = None
 
     @cached_property
     def ensemble(self) -> Ensemble:
@@ -63,27 +80,84 @@ class Outlook:
 
         All begin with the `unseen` steps.
         """
+        paths, strain = self._paths(steps), self.excess(steps)
+        strain = strain if self.strain is None else np.maximum(strain, self.strain)
+        ensemble = _steadied(self.ensemble, strain)
+        values = ensemble.combined(paths)
+        sizes = self.bands.strained(self._sizes(values, steps), strain)
+        if self.rarity is not None:
+            sizes = np.hypot(sizes, self._cost_of_holidays(self.rarity, ensemble, values))
+        free = self.part.screen.moved(values, self.state.offsets[-1:])
+        values = self.limits.clip(free)
+        overruled = np.abs(values - free) * (not self.limits.stated)
+        return Distribution(self.bands, values, sizes, self.limits), ensemble.spread(paths), overruled
+
+    def excess(self, steps: int) -> Floats:
+        """How far a plant's simulation lies outside its fitted levels, as a share of their range, if it is far."""
+        ensemble = self.ensemble
+        if ensemble.late is None or np.isinf(ensemble.lowest):
+            return np.zeros(self.unseen + steps)
+        simulated = ensemble._replace(weights=ensemble.late.weights, late=None).combined(self._paths(steps))
+        simulated = self.limits.clip(simulated)
+        beyond = np.maximum(ensemble.lowest - simulated, simulated - ensemble.highest)
+        excess = beyond / (ensemble.highest - ensemble.lowest)
+        return np.where(excess > FAR_OUTSIDE, np.minimum(excess, KNOWING_NOTHING), 0.0)
+
+    @cached_property
+    def enough_history(self) -> int:
+        """The values after which a driven forecast is no mere simulation, and guesses nothing of what came before."""
+        whole, length = self.part.ensemble, max(len(self.past), 1)
+        if self.ensemble.is_simulating:
+            lengths = sorted(member.network.lags for member in whole.members)
+            ample = (one for one in lengths if not whole.usable_with(Past(np.zeros((one, 1)))).is_simulating)
+            length = next(ample, length)
+        return max(length, len(self.past) + self._guessed)
+
+    def cost_of_short_history(self, steps: int) -> float:
+        """How many times as wide a driven forecast's band is, for want of `enough_history`."""
+        if self.ensemble.late is None or self.has_changed or len(self.past) >= self.enough_history:
+            return 1.0
+        values = self.ensemble.combined(self._paths(steps))
+        usual = self.bands.sizes_for(values) * self.roughness
+        if not self.ensemble.is_simulating:
+            usual = np.maximum(usual, parting(self.ensemble, self.bands, self._paths(steps)))
+        return float(np.nan_to_num(self._sizes(values, steps).mean() / usual.mean(), nan=1.0))
+
+    def _paths(self, steps: int) -> Floats:
+        """(members, steps). A driven outlook is asked for one length only, but several times, so it keeps them."""
+
+        def run() -> Floats:
+            return self.ensemble.paths(self.past, np.array([len(self.past)]), self.unseen + steps)[:, 0]
+
+        return run() if self.ensemble.late is None else self.past.derived(("paths", self.ensemble.channel, steps), run)
+
+    def _sizes(self, values: Floats, steps: int) -> Floats:
+        """Of the errors of these forecast `values`, if nothing ahead is new to the networks."""
         ensemble, behind = self.ensemble, len(self.past) - len(self.known)
         if ensemble.is_simulating:  # a simulation's errors are large at once
             behind += len(self.bands.sizes) // 4
-        paths = ensemble.paths(self.past, np.array([len(self.past)]), self.unseen + steps)[:, 0]
-        values = ensemble.combined(paths)
         sizes = self.bands.sizes_for(np.append(np.full(behind, values[0]), values))[behind:]
         sizes = (
             np.maximum(sizes, self._sizes_since_change(values, sizes)) if self.has_changed else sizes * self.roughness
         )
         sizes = np.maximum(sizes, np.minimum(sizes * np.sqrt(self.doubt), _MOST_DOUBTFUL * self.bands.scale))
-        if ensemble.late is not None:
-            # Members that agreed on the held-out inputs may part on these.
-            levels = self.bands.scatter.transform.forward(paths)
-            parted = np.subtract(*(quantile_of(levels, ensemble.shares, share) for share in (0.75, 0.25)))
-            sizes = np.hypot(np.maximum(sizes, parted), self._cost_of_guessing(values))
-        if self.strain is not None:  # there the networks may be wrong by as much as the inputs move the series
-            sizes = np.hypot(sizes, self.strain[: len(sizes)] * 2 * self.bands.scale)
-        free = self.part.screen.moved(values, self.state.offsets[-1:])
-        values = self.limits.clip(free)
-        overruled = np.abs(values - free) * (not self.limits.stated)
-        return Distribution(self.bands, values, sizes, self.limits), ensemble.spread(paths), overruled
+        if ensemble.late is None:
+            return np.asarray(sizes)
+        sizes = np.maximum(sizes, parting(ensemble, self.bands, self._paths(steps)))
+        return np.asarray(np.hypot(sizes, self._cost_of_guessing(steps)))
+
+    def _cost_of_holidays(self, rarity: Rarity, ensemble: Ensemble, forecast: Floats) -> Floats:
+        """A holiday that is new may miss by the whole effect that the networks give it, and by what they do not know.
+
+        That is the series' scatter if they saw no holiday at all. Each fitted day of the same one takes its share away.
+        """
+        forward, effect = self.bands.scatter.transform.forward, np.zeros(len(forecast))
+        if rarity.ordinary is not None:
+            past = Past(self.past.table, rarity.ordinary)
+            ordinary = ensemble.combined(ensemble.paths(past, np.array([len(past)]), len(forecast))[:, 0])
+            effect = np.nan_to_num(forward(forecast) - forward(ordinary))
+        unknown = np.isfinite(rarity.counts) * self.bands.scale / np.sqrt(1 + rarity.all_kinds)
+        return np.asarray(np.hypot(effect, unknown) / (1 + np.minimum(rarity.counts, rarity.all_kinds)))
 
     @cached_property
     def doubt(self) -> float:
@@ -103,29 +177,44 @@ class Outlook:
         predictions = state.predictions if self.limits.rising else self.limits.clip_each(state.predictions)
         return float(scatter.by_recent(scatter.misses(state.values, predictions) / np.sqrt(state.variances))[-1])
 
-    def _cost_of_guessing(self, forecast: Floats) -> Floats | float:
-        """If the history is shorter than a window: how far the forecast moves if all before it was average instead."""
+    @cached_property
+    def _guessed(self) -> int:
+        """The steps before the history that a driven network's window reaches."""
         reaches = (
             max(one.network.lags, one.input_lags - self.past.drive.first)
             for one in self.ensemble.members
             if one.network.inputs
         )
-        missing = max(reaches, default=0) - len(self.past)
-        if missing <= 0:
+        return max(max(reaches, default=0) - len(self.past), 0)
+
+    def _cost_of_guessing(self, steps: int) -> Floats | float:
+        """If the history is shorter than a window: how far the forecast moves if all before it was average instead."""
+        if not self._guessed:
             return 0.0
+        ensemble, forward = self.ensemble, self.bands.scatter.transform.forward
 
-        def other_past() -> Past:
-            drive, table = self.past.drive, np.pad(self.past.table, ((missing, 0), (0, 0)), constant_values=np.nan)
-            for member in self.ensemble.members:
-                table[:missing, member.channels] = member.transform.inverse(member.centre)
-            inputs = np.pad(drive.table[drive.first :], ((missing, 0), (0, 0)))
-            return Past(table, Drive(inputs, drive.persistence))
+        def cost() -> Floats:
+            forecast = ensemble.combined(self._paths(steps))
+            past = self.past.derived(("guess", self._guessed), self._after_average)
+            tried = min(len(forecast), _GUESSED_STEPS)
+            other = ensemble.combined(ensemble.paths(past, np.array([len(past)]), tried)[:, 0])
+            moved = np.nan_to_num(np.abs(forward(other) - forward(forecast[:tried])))
+            return np.pad(np.maximum.accumulate(moved[::-1])[::-1], (0, len(forecast) - tried), "edge")
 
-        past, steps = self.past.derived(("guess", missing), other_past), min(len(forecast), _GUESSED_STEPS)
-        other = self.ensemble.combined(self.ensemble.paths(past, np.array([len(past)]), steps)[:, 0])
-        forward = self.bands.scatter.transform.forward
-        moved = np.nan_to_num(np.abs(forward(other) - forward(forecast[:steps])))
-        return np.pad(np.maximum.accumulate(moved[::-1])[::-1], (0, len(forecast) - steps), "edge")
+        return self.past.derived(("cost of guessing", ensemble.channel, steps), cost)
+
+    def _after_average(self) -> Past:
+        """The history, after a made-up past that leaves the mean no faster than the inputs usually swing."""
+        drive, missing = self.past.drive, self._guessed
+        swings = np.minimum(1 + _SWING * np.sqrt(drive.persistence / (1 - drive.persistence + 1e-12)), missing + 1)
+        nearness = np.column_stack([1 - rise(steps, missing)[::-1] for steps in swings])
+        inputs = np.vstack([nearness * drive.table[drive.first], drive.table[drive.first :]])
+        table = np.pad(self.past.table, ((missing, 0), (0, 0)), constant_values=np.nan)
+        for member in self.ensemble.members:
+            means = member.transform.inverse(member.centre)
+            offsets = np.nan_to_num(self.past.table[0, member.channels] - means)
+            table[:missing, member.channels] = means + nearness.min(axis=1, keepdims=True) * offsets
+        return Past(table, Drive(inputs, drive.persistence))
 
     def _sizes_since_change(self, forecast: Floats, usual: Floats) -> Floats:
         forward, (measured, largest) = self.bands.scatter.transform.forward, self._retest
@@ -150,6 +239,23 @@ class Outlook:
         truth = np.append(known, np.full(steps, np.nan))[origins[:, None] + np.arange(steps)]
         misses = forward(truth) - forward(ensemble.combined(ensemble.paths(self.past, origins, steps)))
         return _FEW_RETESTS * np.sqrt(rising(mean_squares(misses))), float(np.nanmax(np.abs(misses)))
+
+
+def _steadied(ensemble: Ensemble, strain: Floats) -> Ensemble:
+    """A few networks that suit the early leads are easily thrown, so under strain the many of the late blend take over.
+
+    Linear windows on a long history stay, since they alone carry its seasons.
+    """
+    strained = np.flatnonzero(strain > FAR_OUTSIDE)
+    if ensemble.late is None or ensemble.is_simulating or rests_on_history(ensemble) or not len(strained):
+        return ensemble
+    shares = _late_shares(ensemble.late, len(strain) + 1)
+    shares[strained[0] :] = np.maximum(shares[strained[0] :], rise(_HANDOVER_STEPS, len(shares) - strained[0]))
+    return ensemble._replace(late=ensemble.late._replace(shares=shares))
+
+
+def _late_shares(late: Late, leads: int) -> Floats:
+    return late.shares[np.minimum(np.arange(leads), len(late.shares) - 1)]
 
 
 def shared_horizon(

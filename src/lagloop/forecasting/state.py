@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.candidates.ensemble import Ensemble, quantile_of
 from lagloop.forecasting.preparation.limits import Limits
-from lagloop.forecasting.preparation.past import Past
+from lagloop.forecasting.preparation.past import Drive, Past
 from lagloop.forecasting.preparation.screening import Events, Screen
+from lagloop.forecasting.uncertainty.bands import Bands
 from lagloop.forecasting.uncertainty.calibration import Calibration
 from lagloop.forecasting.uncertainty.surprises import MOST_SCORE, Change, lone_surprises
 from lagloop.support.checks import Floats, Integers
+
+_WATCHED_STEPS = 300  # the leads whose errors were measured on held-out data
+_LEAD_IN = 20  # values, for a filter to settle
 
 
 class Part(NamedTuple):
@@ -58,7 +62,10 @@ def states_of(past: Past, parts: Sequence[Part], events: Sequence[Events] | None
 
     def one_step(table: Floats) -> Floats:
         seen = Past(table, past.drive)
-        return np.array([part.ensemble.usable_with(seen).one_step(seen) for part in parts]).transpose(1, 2, 0)
+        found = np.array([part.ensemble.usable_with(seen).one_step(seen) for part in parts])
+        for part, (predictions, variances) in zip(parts, found):
+            variances += _doubt_of_earlier_inputs(seen, part, predictions)
+        return found.transpose(1, 2, 0)
 
     watches = [part.calibration.watch for part in parts]
     aside, predictions, variances = lone_surprises(watches, one_step, np.where(is_wild, np.nan, levelled))
@@ -74,6 +81,64 @@ def states_of(past: Past, parts: Sequence[Part], events: Sequence[Events] | None
         outliers = np.flatnonzero(is_wild[:, at] | aside[:, at])
         states.append(State(values, offsets[at], outliers, events[at], *foreseen, scores, change))
     return states, screened
+
+
+def _guessed_steps(past: Past, ensemble: Ensemble) -> int:
+    """The first steps, whose windows reach back to inputs that were not given."""
+    lags = (member.input_lags for member in ensemble.members if member.network.inputs or member.effect)
+    return max(max(lags, default=0) - past.drive.first, 0)
+
+
+def _doubt_of_earlier_inputs(past: Past, part: Part, predictions: Floats) -> Floats:
+    """What a guess at them adds to the variances of these one-step predictions, found by guessing otherwise."""
+    ensemble, watch, doubt = part.ensemble.usable_with(past), part.calibration.watch, np.zeros(len(past))
+    if ensemble.is_simulating or not (guessed := _guessed_steps(past, ensemble)):
+        return doubt
+    mirrored = np.pad(past.drive.table[: past.drive.first + guessed], ((guessed, 0), (0, 0)), "reflect")
+    other = Past(past.table[:guessed], Drive(mirrored, past.drive.persistence, past.drive.first + guessed))
+    moved = np.nan_to_num(watch.scatter.misses(ensemble.one_step(other)[0], predictions[:guessed])) / watch.error
+    doubt[:guessed] = np.maximum.accumulate(moved[::-1] ** 2)[::-1]
+    return doubt
+
+
+def with_drift(state: State, past: Past, part: Part, strain: Floats) -> State:
+    """With any change that only a driven model's longer forecasts show. The `strain` of its inputs excuses errors."""
+    watch = part.calibration.watch
+    if watch.memory is None:
+        return state
+    ready = np.flatnonzero(np.isfinite(state.predictions))
+    if not len(ready := ready[ready >= max(_guessed_steps(past, part.ensemble), _LEAD_IN)]):
+        return state
+    return state._replace(change=watch.drift(_scores_ahead(past, part, int(ready[0]), strain)) or state.change)
+
+
+def _scores_ahead(past: Past, part: Part, first: int, strain: Floats) -> Floats:
+    """The errors of forecasts that follow each other from `first` on, over the sizes that their bands give them."""
+    bands, ensemble, length = part.calibration.bands, part.ensemble.usable_with(past), len(past) - first
+    steps = min(len(bands.sizes), _WATCHED_STEPS, length)
+    paths = ensemble.paths(past, np.arange(first, len(past), steps), steps)
+    forecasts = part.limits.clip_each(ensemble.combined(paths))
+    sizes = np.maximum([bands.sizes_for(one) for one in forecasts], parting(ensemble, bands, paths))
+    sizes = bands.strained(sizes.ravel()[:length], strain[first : len(past)])
+    forward = bands.scatter.transform.forward
+    misses = forward(past.table[first:, ensemble.channel]) - forward(forecasts).ravel()[:length]
+    return np.append(np.full(first, np.nan), misses / (sizes + 1e-300))
+
+
+def parting(ensemble: Ensemble, bands: Bands, paths: Floats) -> Floats:
+    """The least size of a driven forecast's errors: members that agreed on the held-out inputs may part on these."""
+    levels = bands.scatter.transform.forward(paths)
+    parted = np.subtract(*(quantile_of(levels, ensemble.shares, share) for share in (0.75, 0.25)))
+    if ensemble.is_simulating or not rests_on_history(ensemble):
+        return np.asarray(parted)
+    # The late members may part at once, but such a forecast has their errors only as its history fades.
+    leads = np.minimum(np.arange(parted.shape[-1]), len(bands.sizes) - 1)
+    return np.asarray(parted * bands.sizes[leads] / bands.sizes[-1])
+
+
+def rests_on_history(ensemble: Ensemble) -> bool:
+    """Whether the early blend is mostly of linear windows on what the inputs leave."""
+    return bool(ensemble.weights @ [member.is_exact for member in ensemble.members] > 0.5)
 
 
 def _offsets(past: Past, part: Part, events: Events) -> Floats:

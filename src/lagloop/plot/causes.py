@@ -1,41 +1,70 @@
 """Pictures of what inputs and channels do."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 
+from lagloop.forecasting.diagnosis.result import InputEffect
 from lagloop.forecasting.model import Model
 from lagloop.plot.style import FAINT, color, label_text, prepared
-from lagloop.support.checks import choice
+from lagloop.support.checks import Floats, choice
 from lagloop.support.errors import InputError
 
+_CLEARLY_OTHER = 0.2  # of a response's largest size, for one at another level of the input to be drawn
 _MOST_NUMBERED = 8  # channels; with more, the numbers would not fit their cells
 
 
 def response(model: Model, name: str | None = None, *, ax: Axes | None = None) -> Axes:
     """How the series moves after a lasting rise of 1 in an input: by default, in the one that explains most.
 
-    Several channels are drawn in their standard deviations.
+    The band is the range of the networks. If the response depends on where the input stands, it is also drawn for its
+    low and for its high values. The rise is no quicker than the input ever moved, and its time is shaded. Several
+    channels are drawn in their standard deviations.
     """
     ranked = sorted(model.diagnosis.inputs, key=lambda one: -one.share)
-    responses = {one.name: one.response for one in ranked if one.response is not None}
-    if not responses:
+    effects = {one.name: one for one in ranked if one.response is not None}
+    if not effects:
         raise InputError("The model uses no input that has a response to draw.")
-    name = next(iter(responses)) if name is None else choice(name, "input with a response", responses)
-    series, shown = model.series, responses[name]
-    amount, unit = series.calendar.measure(len(shown))
-    is_single = shown.ndim == 1
+    name = next(iter(effects)) if name is None else choice(name, "input with a response", effects)
+    series, effect = model.series, effects[name]
+    assert effect.response is not None
+    amount, unit = series.calendar.measure(len(effect.response))
+    step, is_single = amount / len(effect.response), effect.response.ndim == 1
     ylabel = f"Change in {series.name or 'the series'}" if is_single else "Change (standard deviations)"
     ax = prepared(ax, f"Time after a rise of 1 in {name[:24]} ({unit}s)".replace("ss)", "s)"), ylabel)
-    times = np.arange(-1, len(shown)) * amount / len(shown)
-    columns = shown[:, None] if is_single else shown / [part.scale for part in model.parts]
+    units = np.array([1.0] if is_single else [part.scale for part in model.parts])
+
+    def draw(response: Floats, labels: Sequence[str], first_color: int, linestyle: str) -> None:
+        times = step * np.arange(-1, len(response))
+        for at, column in enumerate((response.reshape(len(response), -1) / units).T):
+            drawn = np.append(0.0, column)
+            ax.step(times, drawn, where="post", color=color(first_color + at), linestyle=linestyle, label=labels[at])
+
     ax.axhline(0, color=FAINT, linewidth=0.6)
-    for at, column in enumerate(columns.T):
-        ax.plot(
-            times, np.append(0.0, column), color=color(at), drawstyle="steps-post", label=label_text(series.names[at])
+    names = ["Typical"] if is_single else [label_text(one) for one in series.names]
+    draw(effect.response, names, 0, "-")
+    if is_single and effect.response_range is not None:
+        times = step * np.arange(len(effect.response))
+        lower, upper = effect.response_range
+        ax.fill_between(
+            times, lower, upper, step="post", color=color(0), alpha=0.15, linewidth=0, label="Networks' range"
         )
-    if not is_single:
-        ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    local = effect.local_responses if _depends_on_level(effect, units) else ()
+    for at, (one, linestyle) in enumerate(zip(local, (":", "--"))):
+        labels = [f"From {one.low:.3g} to {one.high:.3g}", *["_"] * len(units)]
+        draw(one.response, labels, (1 + at) * is_single, linestyle)
+    if effect.rise_steps > 1:
+        ax.axvspan(-step, step * (effect.rise_steps - 1), color=FAINT, alpha=0.25, linewidth=0, label="Gradual rise")
+    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
     return ax
+
+
+def _depends_on_level(effect: InputEffect, units: Floats) -> bool:
+    assert effect.response is not None
+    usual = effect.response / units
+    gaps = [np.abs(one.response / units - usual[: len(one.response)]).max() for one in effect.local_responses]
+    return bool(max(gaps, default=0.0) > _CLEARLY_OTHER * np.abs(usual).max())
 
 
 def influence(model: Model, *, ax: Axes | None = None) -> Axes:

@@ -32,6 +32,14 @@ def tested(name: str, value: float, threshold: float, measure: str) -> Evidence:
     return Evidence(name, float(value), float(threshold), bool(value > threshold), measure)
 
 
+class LocalResponse(Record):
+    """The `response` per unit to a rise from `low` to `high`, from times when the input stood about there."""
+
+    low: float
+    high: float
+    response: Floats = field(repr=False)
+
+
 class InputEffect(Record):
     """What one input, clock or set of holidays does to a series.
 
@@ -42,14 +50,24 @@ class InputEffect(Record):
     used
         Whether it helped on held-out data. If not, no network reads it.
     share
-        The share of the series' variance that a simulation loses if it is held at its mean.
+        The share of the series' variance that simulations of the whole record lose if it is held at its mean.
     delay
-        The steps before the response to a change in it begins.
+        The steps before the response to a change in it begins; None if it moved too slowly to show so few, or if the
+        networks do not agree which way the series goes.
     response
         How the series moves, step by step, after a lasting rise of 1 in it; with a column per channel if there are
         several. It is averaged over real starts, for a rise from the input's lower fifth to its upper fifth.
     is_constant
-        Whether it never changed.
+        Whether it never changed, or for holidays, whether none was fitted.
+    response_range
+        The lower and the upper edge of the middle 80% of the networks' responses. If it is wide, the data leave the
+        response open.
+    rise_steps
+        The steps that the rise takes. It is no quicker than the input ever moved, since the data say nothing of that.
+    local_responses
+        For a number, the same near its lowest and near its highest values: each has the `low` and `high` ends of its
+        rise, and the `response`. They differ where the effect is not linear. One ends early if it takes the series
+        where the networks have learned nothing.
 
     Only a number or a category of two levels has a delay and a response.
     """
@@ -60,6 +78,9 @@ class InputEffect(Record):
     delay: int | None = None
     response: Floats | None = field(default=None, repr=False)
     is_constant: bool = field(default=False, repr=False)
+    response_range: Floats | None = field(default=None, repr=False)
+    rise_steps: int = field(default=1, repr=False)
+    local_responses: tuple[LocalResponse, ...] = field(default=(), repr=False)
 
 
 class Diagnosis(Record):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lagloop.forecasting.preparation import dates
+from lagloop.forecasting.preparation.paces import Pace, pace_of
 from lagloop.forecasting.preparation.past import NO_DRIVE, Drive
 from lagloop.forecasting.preparation.pilot import interpolated
 from lagloop.series.holidays import Holidays
@@ -16,6 +17,9 @@ from lagloop.support.errors import InputError
 from lagloop.support.words import in_prose
 
 NUMBER, CATEGORY, CLOCK, HOLIDAY = "number", "category", "clock", "holiday"
+LONGEST_BRIDGE = 2  # steps of an input's gap; what follows from a longer one is neither learned from nor forecast
+_UNKNOWN = 0.5  # the excess of a change in an input that never changed: it may move the series as much as anything does
+_ROUNDING = 1e-6  # relative, as between single and double precision
 _FEWEST_CYCLES = 1.5  # of a clock, for held-out data to say anything of it
 _FLAG_UNIT = 0.6  # of its range, for a column of two values: a rare one's standard deviation would make it huge
 
@@ -23,13 +27,16 @@ _FLAG_UNIT = 0.6  # of its range, for a column of two values: a rare one's stand
 class Cause(NamedTuple):
     """One thing that may act on a series. `levels` are a category's, or the holidays' names.
 
-    One that is not `used` is read by no network.
+    One that is not `used` is read by no network. A number has the `pace` at which it was fitted, and holidays have the
+    name of each day of them that was `seen` with a value.
     """
 
     name: str
     kind: str
     levels: tuple[str, ...] = ()
     used: bool = True
+    pace: Pace | None = None
+    seen: tuple[str, ...] | None = None
 
     @property
     def is_given(self) -> bool:
@@ -59,6 +66,15 @@ class Causes(NamedTuple):
     @property
     def given(self) -> list[Cause]:
         return [cause for cause in self.causes if cause.is_given]
+
+    @property
+    def days_off(self) -> Cause | None:
+        return next((cause for cause in self.causes if cause.kind == HOLIDAY), None)
+
+    def is_constant(self, at: int) -> bool:
+        """Whether a cause never changed when fitted. The eve of a holiday does not show the holiday."""
+        lowest, highest = self.figures[2:4, self.owners == at]
+        return bool((lowest == highest).all()) or self.causes[at].seen == ()
 
     @property
     def needs_inputs(self) -> bool:
@@ -122,25 +138,46 @@ class Causes(NamedTuple):
         """Inputs must be there for most values from `start` to `end`, and for every step from there to `stop`."""
         if not self.needs_inputs:
             return
-        is_there = np.zeros(stop, dtype=bool)
-        is_there[: len(coded)] = ~np.isnan(coded[:stop, self.used[: coded.shape[1]]]).any(axis=1)
+        given = self.given_table(coded, 0, stop + LONGEST_BRIDGE)
+        is_missing = np.isnan(given) & self.used[: coded.shape[1]]
+        is_there = np.asarray(~is_missing[:stop].any(axis=1))
         has_value = np.isfinite(series.table[start:end]).any(axis=1)
-        is_covered = len(coded) >= end and 2 * np.count_nonzero(is_there[start:end] & has_value) >= has_value.sum()
-        if is_covered and is_there[end:].all():
-            return
-        parts = [f"each of the {end - start:,} values"] * (end > start)
-        parts += [f"each of the {stop - end:,} steps ahead" if stop - end > 1 else "each step ahead"] * (stop > end)
-        lacking = start + int(is_there[start:].argmin()) if not is_covered else end + int(is_there[end:].argmin())
-        raise InputError(
-            f"Inputs are needed from {series.label(start)} to {series.label(stop - 1)}, "
-            f"a row for {' and '.join(parts)}, "
-            f"but there are {np.count_nonzero(is_there[start:]):,}, and none for {series.label(lacking)}."
-        )
+        if len(coded) < end or 2 * np.count_nonzero(is_there[start:end] & has_value) < has_value.sum():
+            ahead = f"each of the {stop - end:,} steps ahead" if stop - end > 1 else "each step ahead"
+            raise InputError(
+                f"Inputs are needed from {series.label(start)} to {series.label(stop - 1)}, "
+                f"a row for each of the {end - start:,} values{f' and {ahead}' * (stop > end)}, "
+                f"but there are {np.count_nonzero(is_there[start:]):,}, "
+                f"and none for {series.label(start + int(is_there[start:].argmin()))}."
+            )
+        is_lacking = (is_missing & ~self.bridges(given))[end:stop]
+        if is_lacking.any():
+            names = [
+                repr(self.causes[at].name) for at in np.unique(self.owners[np.flatnonzero(is_lacking.any(axis=0))])
+            ]
+            raise InputError(
+                f"The forecast needs the future of {in_prose(names)}, and has none for "
+                f"{series.label(end + int(is_lacking.any(axis=1).argmax()))}. Add a row with the inputs and no value "
+                f"for each step ahead, from {series.label(end)} on."
+            )
 
-    def table(self, series: Series, coded: Floats, start: int, stop: int) -> Floats:
-        """Every column, in its own units, from `start` to `stop`. `coded` are the caller's, from position 0."""
+    def bridges(self, given: Floats) -> Mask:
+        """Where the numbers that are used have a gap that a straight line can stand for."""
+        found = np.zeros(given.shape, dtype=bool)
+        for column, values in enumerate(given.T):
+            cause, is_missing = self.causes[self.owners[column]], np.isnan(values)
+            if cause.used and cause.kind == NUMBER:
+                found[:, column] = is_missing & ~in_long_gap(is_missing)
+        return found
+
+    def given_table(self, coded: Floats, start: int, stop: int) -> Floats:
+        """The caller's columns from `start` to `stop`. `coded` are those from position 0."""
         given = np.full((stop - start, coded.shape[1]), np.nan)
         given[: max(len(coded) - start, 0)] = coded[start:stop]
+        return given
+
+    def table(self, series: Series, coded: Floats, start: int, stop: int) -> Floats:
+        """Every column, in its own units, from `start` to `stop`."""
         made = [
             dates.holiday_columns(self.holidays, cause.levels, series.calendar, start, stop)
             if cause.kind == HOLIDAY
@@ -148,24 +185,51 @@ class Causes(NamedTuple):
             for cause in self.causes
             if not cause.is_given
         ]
-        return np.hstack([given, *made])
+        return np.hstack([self.given_table(coded, start, stop), *made])
 
     def drive(self, table: Floats) -> Drive:
-        """Gaps are bridged by straight lines, and a level that was never seen counts as the average one."""
+        """Jumps are eased, gaps are bridged, and a level that was never seen counts as the average one."""
         if not self.used.any():
             return NO_DRIVE
         centres, scales, _, _, persistence = self.figures[:, self.used]
+        table = table.copy()
+        for column, pace in self._paces.items():
+            table[:, column] = pace.eased(table[:, column])
         standard = np.nan_to_num((table[:, self.used] - centres) / scales, nan=np.nan, posinf=0.0)
-        for column in np.flatnonzero(np.isnan(standard).any(axis=0)):
+        for column in np.flatnonzero(np.isnan(standard).any(axis=0)).tolist():
             standard[:, column] = interpolated(standard[:, column]) if np.isfinite(standard[:, column]).any() else 0.0
         return Drive(standard, persistence)
 
-    def excess(self, table: Floats) -> Floats:
-        """How far each of the caller's used columns lies outside its fitted range, as a share of that range."""
-        _, _, lowest, highest, _ = self.figures
-        beyond = np.fmax(np.fmax(lowest - table, table - highest), 0.0) / np.maximum(highest - lowest, 1e-300)
-        counts = self.used & (self.owners < len(self.given)) & (highest > lowest)
-        return np.where(counts, np.nan_to_num(beyond, posinf=1.0), 0.0)
+    def excess(self, given: Floats) -> Floats:
+        """How far each of the caller's columns lies outside its fitted range, as a share of that range.
+
+        One that was dropped counts only if it never changed, since then nothing showed it to be useless.
+        """
+        lowest, highest = self.figures[2:4, : given.shape[1]]
+        beyond = np.fmax(np.fmax(lowest - given, given - highest), 0.0)
+        is_constant = np.array([self.is_constant(at) for at in self.owners[: given.shape[1]]], dtype=bool)
+        counts = self.used[: given.shape[1]] & (highest > lowest)
+        shares = np.nan_to_num(beyond / np.where(counts, highest - lowest, 1.0), posinf=1.0)
+        has_moved = is_constant & (beyond > _ROUNDING * np.abs(lowest))
+        return np.asarray(np.where(counts, shares, _UNKNOWN * has_moved))
+
+    def abruptness(self, given: Floats) -> Floats:
+        """As for a `Pace`, of each of the caller's columns."""
+        found = np.zeros(given.shape)
+        for column, pace in self._paces.items():
+            found[:, column] = pace.abruptness(given[:, column])
+        return found
+
+    @property
+    def _paces(self) -> dict[int, Pace]:
+        """By column, of those that are used."""
+        owners = (self.causes[at] for at in self.owners)
+        return {column: cause.pace for column, cause in enumerate(owners) if cause.pace and cause.used}
+
+
+def in_long_gap(is_missing: Mask) -> Mask:
+    runs = np.cumsum(~is_missing)
+    return np.asarray(is_missing & (np.bincount(runs, is_missing)[runs] > LONGEST_BRIDGE))
 
 
 def _coded(cause: Cause, values: Floats, levels: tuple[str, ...]) -> Floats:
@@ -194,8 +258,13 @@ def possible_causes(recordings: Sequence[Series], holidays: Holidays | None) -> 
     if holidays is not None:
         if not is_dated:
             raise InputError("holidays need a series with dates.")
-        names = {name for one in recordings for name in dates.holiday_names(holidays, one.calendar, len(one.values))}
-        causes.append(Cause("holidays", HOLIDAY, tuple(sorted(names))))
+        seen = tuple(
+            name
+            for one in recordings
+            for steps, name in dates.holidays_within(holidays, one.calendar, 0, len(one.values))
+            if np.isfinite(one.table[steps]).any()
+        )
+        causes.append(Cause("holidays", HOLIDAY, tuple(sorted(set(seen) - {""})), seen=seen))
     if is_dated and (step := last.calendar.seconds):
         covered = step * sum(len(one.values) for one in recordings)
         fitting = (name for name, clock in dates.CLOCKS.items() if step <= clock.longest_step)
@@ -203,10 +272,10 @@ def possible_causes(recordings: Sequence[Series], holidays: Holidays | None) -> 
     return Causes(tuple(causes), last.inputs.named, holidays or Holidays())
 
 
-def measured(causes: Causes, table: Floats) -> Causes:
-    """With the figures of the fitted rows."""
-    figures = []
-    for column, owner in zip(table.T, causes.owners):
+def measured(causes: Causes, tables: Sequence[Floats]) -> Causes:
+    """With the figures and paces of the fitted rows, which have a table for each recording."""
+    figures, paced = [], list(causes.causes)
+    for at, (column, owner) in enumerate(zip(np.vstack(tables).T, causes.owners)):
         known = column[np.isfinite(column)] if np.isfinite(column).any() else np.zeros(1)
         swings, spread = known - known.mean(), np.ptp(known)
         is_flag = np.isin(known, [known.min(), known.max()]).all()
@@ -214,4 +283,6 @@ def measured(causes: Causes, table: Floats) -> Causes:
         scale = _FLAG_UNIT if causes.causes[owner].kind == CLOCK else _FLAG_UNIT * spread if is_flag else known.std()
         persistence = max(swings[1:] @ swings[:-1], 0.0) / (swings @ swings) if spread else 0.0
         figures.append((known.mean(), scale or 1.0, known.min(), known.max(), persistence))
-    return causes._replace(figures=np.reshape(figures, (-1, 5)).T)
+        if paced[owner].kind == NUMBER:
+            paced[owner] = paced[owner]._replace(pace=pace_of([table[:, at] for table in tables]))
+    return causes._replace(causes=tuple(paced), figures=np.reshape(figures, (-1, 5)).T)

@@ -59,11 +59,12 @@ def _days_covered(calendar: Calendar, start: int, stop: int) -> tuple[Floats, Fl
     return numbers[:-1], numbers[:-1] + 1 if (calendar.seconds or 0) <= 1.4 * DAY else numbers[1:]
 
 
-def holiday_names(holidays: Holidays, calendar: Calendar, length: int) -> tuple[str, ...]:
-    """Of those that fall within the series."""
-    firsts, stops = _days_covered(calendar, 0, length)
-    found = holidays.between(int(firsts[0]), int(stops[-1]))
-    return tuple(sorted({name for day, name in found.items() if name and firsts[0] <= day < stops[-1]}))
+def holidays_within(holidays: Holidays, calendar: Calendar, start: int, stop: int) -> list[tuple[slice, str]]:
+    """The steps that each holiday falls in, counted from `start`, and its name."""
+    firsts, stops = _days_covered(calendar, start, stop)
+    found = sorted(holidays.between(int(firsts[0]), int(stops[-1])).items())
+    spans = (slice(*(int(np.searchsorted(ends, day, "right")) for ends in (stops, firsts))) for day, _ in found)
+    return [(span, name) for span, (_, name) in zip(spans, found) if span.start < span.stop]
 
 
 def holiday_columns(holidays: Holidays, names: tuple[str, ...], calendar: Calendar, start: int, stop: int) -> Floats:

@@ -8,7 +8,15 @@ import numpy as np
 
 from lagloop.dynamics.spectra import autocorrelation
 from lagloop.forecasting.preparation import dates, relevance
-from lagloop.forecasting.preparation.causes import CATEGORY, CLOCK, NUMBER, Causes, measured, possible_causes
+from lagloop.forecasting.preparation.causes import (
+    CATEGORY,
+    CLOCK,
+    NUMBER,
+    Causes,
+    in_long_gap,
+    measured,
+    possible_causes,
+)
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.past import Drive
@@ -22,7 +30,6 @@ from lagloop.support.errors import InputError
 
 _TAIL = 0.005  # of the values at each end, beyond which a wild one is drawn in, so that it cannot hide an input
 _FEWEST_MONTHS, _SURE_MONTH, _MONTH_SHARE = 6, 3.0, 0.05  # for the month's days to be read though nobody asked
-_LONGEST_BRIDGE = 2  # steps of an input's gap; what follows from a longer one is not learned from
 _REPEATED, _UNLIKE, _SHORTEST_REPEAT = 0.95, 0.5, 500  # correlations, and steps: part of a shorter one tests nothing
 _ALIKE, _SAME = 0.9, 1 - 1e-9  # correlations of two channels' changes
 _EARLY, _LATE, _FEWEST_SHARED = 0.55, 0.2, 10  # a joint model needs values of each channel to learn from and to test
@@ -58,7 +65,7 @@ def prepare_system(
 
     rough = [_drawn_in(as_they_are(parts, periods)) for parts in by_channel]
     tables = [_input_table(causes, one, span) for one, span in zip(recordings, spans)]
-    causes = measured(causes, np.vstack(tables))
+    causes = measured(causes, tables)
     delays, summaries = _summarised(causes, tables, rough)
     made = [at for at, cause in enumerate(causes.causes) if not cause.is_given]
     is_read = is_asked or _follows_month(causes, summaries, rough[0])
@@ -69,7 +76,7 @@ def prepare_system(
     if trusting:
         varying = [at for at, cause in enumerate(causes.causes) if cause.is_given and np.ptp(summaries[at][:, 0])]
         useful = [dict.fromkeys(varying, relevance.Gain(0.0, 0.0))] * len(rough)
-    used = [any(at in found for found in useful) for at in range(len(summaries))]
+    used = [any(at in found for found in useful) and not causes.is_constant(at) for at in range(len(summaries))]
     if is_asked and not any(use for use, cause in zip(used, causes.causes) if cause.kind != CLOCK):
         used = [False] * len(used)  # then the series is fitted as if it had no inputs
     summaries = [one for one, use in zip(summaries, used) if use]
@@ -84,7 +91,7 @@ def prepare_system(
     marked = causes._replace(causes=tuple(cause._replace(used=use) for cause, use in zip(causes.causes, used)))
     drives = tuple(map(marked.drive, tables))
     by_column = tuple(delays[owner] for owner in marked.owners[marked.used])
-    is_unknown = np.concatenate([_in_long_gap(table[:, marked.used]) for table in tables])
+    is_unknown = np.concatenate([in_long_gap(np.isnan(table[:, marked.used].sum(axis=1))) for table in tables])
     channels: dict[int, Prepared] = {}
     repeat = _repeat(rough, drives) if any(used) and not periods.seasons else 0
     for group in groups:
@@ -147,12 +154,6 @@ def _follows_month(causes: Causes, summaries: list[Floats], channel: Data) -> bo
         return False
     gains = relevance.useful_inputs(channel, summaries, others).values()
     return any(gain.sureness > _SURE_MONTH and gain.share > _MONTH_SHARE for gain in gains)
-
-
-def _in_long_gap(table: Floats) -> np.ndarray:
-    missing = np.isnan(table).any(axis=1)
-    runs = np.cumsum(~missing)
-    return np.asarray(missing & (np.bincount(runs, missing)[runs] > _LONGEST_BRIDGE))
 
 
 def _repeat(channels: list[Data], drives: tuple[Drive, ...]) -> int:

@@ -155,4 +155,10 @@ def _with_late(selection: Selection, weights: Floats) -> Selection:
     early, late = (selection.trial.misses(one, (ensemble.channel,))[..., 0] for one in forecasts)
     # Only linear windows on a long history can carry a season or a trend that the inputs do not show.
     may_stay = bool(ensemble.weights @ [member.is_exact for member in ensemble.members] > 0.5)
-    return selection._replace(ensemble=ensemble._replace(late=Late(weights, late_shares(early, late, may_stay))))
+    ensemble = ensemble._replace(late=Late(weights, late_shares(early, late, may_stay)))
+    # Hidden units that see the level know nothing of other levels.
+    traits = [score.candidate.traits for score in selection.chosen]
+    lowest, highest = float(np.nanmin(selection.data.values)), float(np.nanmax(selection.data.values))
+    if weights @ [not (one.linear or one.follows_level) for one in traits] > 0.5 and lowest < highest:
+        ensemble = ensemble._replace(lowest=lowest, highest=highest)
+    return selection._replace(ensemble=ensemble)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lagloop.forecasting.preparation.causes import NUMBER
 from lagloop.forecasting.state import Part
 from lagloop.forecasting.storage import version_1
 from lagloop.forecasting.storage.schema import MODEL, NETWORK
@@ -43,6 +44,7 @@ def _check_agreement(model: Any) -> None:
     """Kernels do not check their indices, so sizes that must agree are checked here."""
     channels, inputs = model.series.table.shape[1], int(model.causes.used.sum())
     agreements = [len(model.parts) == channels, model.causes.figures.shape == (5, len(model.causes.used))]
+    agreements += [cause.kind == NUMBER for cause in model.causes.causes if cause.pace]
     for channel, part in enumerate(model.parts):
         ensemble, events = part.ensemble, part.events
         agreements += [len(events.outliers) == len(events.peaks), len(events.shifts) == len(events.jumps)]

@@ -11,9 +11,10 @@ import numpy as np
 from lagloop.dynamics.kalman import Noise
 from lagloop.forecasting.candidates.ensemble import Ensemble, Late
 from lagloop.forecasting.candidates.member import Member
-from lagloop.forecasting.diagnosis.result import Diagnosis, Evidence, InputEffect
+from lagloop.forecasting.diagnosis.result import Diagnosis, Evidence, InputEffect, LocalResponse
 from lagloop.forecasting.preparation.causes import CATEGORY, CLOCK, HOLIDAY, NUMBER, Cause, Causes
 from lagloop.forecasting.preparation.limits import Limits
+from lagloop.forecasting.preparation.paces import Pace
 from lagloop.forecasting.preparation.screening import Events, Screen
 from lagloop.forecasting.preparation.summaries import Summaries
 from lagloop.forecasting.preparation.transforms import Transform
@@ -90,6 +91,8 @@ _CAUSES = table(
             kind=checked((NUMBER, CATEGORY, CLOCK, HOLIDAY).__contains__),
             levels=several(TEXT),
             used=FLAG,
+            pace=optional(table(Pace, change=POSITIVE, bend=POSITIVE)),
+            seen=optional(several(TEXT)),
         )
     ),
     named=FLAG,
@@ -122,6 +125,9 @@ _DIAGNOSIS = table(
             delay=optional(COUNT),
             response=optional(array(1, 2)),
             is_constant=FLAG,
+            response_range=optional(array(2, 3)),
+            rise_steps=optional(COUNT, 1),
+            local_responses=optional(several(table(LocalResponse, low=REAL, high=REAL, response=array(1, 2))), ()),
         )
     ),
     explained=optional(SHARE),
@@ -163,6 +169,7 @@ _CALIBRATION = table(
         repeats=SHARE,
         lapse=SIZE,
         slack=POSITIVE,
+        memory=optional(POSITIVE),
         thresholds=checked(lambda value: array(1, least=0.0).read(value).shape == (4,)),
     ),
 )

@@ -9,6 +9,8 @@ from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.uncertainty.scatter import Scatter
 from lagloop.support.checks import Floats
 
+KNOWING_NOTHING = 0.5  # the strain at which errors are as large as the series' own scatter
+
 
 @dataclass(frozen=True)
 class Bands:
@@ -36,6 +38,10 @@ class Bands:
             ceiling = np.inf if self.wanders else max(np.sqrt(self.scale**2 + own), sizes[-1])
             sizes = np.append(sizes, np.minimum(sizes[-1] * (leads[known:] / known) ** self.growth, ceiling))
         return sizes * self.scatter.by_level(levels)
+
+    def strained(self, sizes: Floats, strain: Floats) -> Floats:
+        """Beyond what was fitted, the networks may be wrong by as much as the inputs move the series."""
+        return np.asarray(np.hypot(sizes, strain / KNOWING_NOTHING * self.scale))
 
 
 class Distribution(NamedTuple):

@@ -1,5 +1,6 @@
 """Measuring how a selection's forecasts miss."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,10 @@ def calibrate(prepared: Prepared, selection: Selection) -> tuple[Calibration, Fl
         horizons = Survival(errors, ensemble.spread(paths) / data.scale, bands.growth, usual)
     else:
         horizons = Crossings(_persistence(misses))
-    return Calibration(bands, horizons, _watch(prepared, selection, scatter, fitted, rounding)), errors
+    watch = _watch(prepared, selection, scatter, fitted, rounding)
+    if selection.free_run:
+        watch = replace(watch, memory=_memory(misses[:, : len(measured)] / measured))
+    return Calibration(bands, horizons, watch), errors
 
 
 def growth_of(sizes: Floats) -> float:
@@ -174,6 +178,14 @@ def _persistence(misses: Floats) -> Floats:
     steps = np.diff(misses[:, : len(sizes)] / sizes, axis=1)
     squares = np.nansum(steps**2, axis=0) / np.maximum(np.isfinite(steps).sum(axis=0), 1)
     return np.clip(rising(1 - np.append(squares[0], squares) / 2), 0.0, _MOST_PERSISTENCE)
+
+
+def _memory(scores: Floats) -> float:
+    """How many errors in a row say as much of their size as one: the sum of the squares of their correlations."""
+    scores = np.nan_to_num(scores)
+    power = (np.abs(np.fft.rfft(scores, 2 * scores.shape[1])) ** 2).sum(axis=0)
+    correlations = np.fft.irfft(power) / (np.sum(scores**2) + 1e-300)
+    return max(float(np.sum(correlations**2)), 1.0)
 
 
 def _watch(prepared: Prepared, selection: Selection, scatter: Scatter, fitted: Stretch, rounding: float) -> Watch:

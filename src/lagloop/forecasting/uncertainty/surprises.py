@@ -18,6 +18,9 @@ _BIAS = 1.0  # in standard errors, is what the second and third look for
 _LEAST_EVIDENCE = 25.0  # in log-likelihood. Exact Gaussian errors would need only 12 for one alarm in a million values.
 _LAPSE_EVIDENCE = 1.5  # per step, for errors of two and a half times their usual size
 _LAPSE_SLACK = 1.6  # times its held-out errors, is what such a model makes over whole regions that those never visited
+_DRIFTED = 2.5  # times their usual size, are the errors of longer forecasts that are looked for
+_LEAST_MEMORY = 20.0  # steps, so that a rare excursion which the networks miss is no change
+_DRIFT_EVIDENCE = 12.0  # in log-likelihood
 _BEYOND_SEEN = 1.5  # times the most that the fitted series itself gave
 
 
@@ -55,6 +58,8 @@ class Watch:
     A lone one is a surprise if its score passes `limit` and it misses by more than `least_miss` in the data's units.
     A share `repeats` of the values equal the one before. `thresholds` are those of `evidence`; a model's own
     `lapse` can add so much more to the first three. Scores count there only once divided by the `slack`.
+
+    A driven model's longer forecasts are watched too. So many of their errors in a row as its `memory` count as one.
     """
 
     scatter: Scatter
@@ -65,6 +70,7 @@ class Watch:
     thresholds: Floats
     lapse: float
     slack: float
+    memory: float | None = None
 
     def scores(self, values: Floats, predictions: Floats, variances: Floats) -> Floats:
         """NaN where there is no value, or nothing to predict it from."""
@@ -83,10 +89,7 @@ class Watch:
         stuck = np.where(
             changes == 0, -np.log(self.repeats), -_BEYOND_SEEN * self.thresholds[-1] * np.sign(changes) ** 2
         )
-        sums = np.cumsum(
-            np.nan_to_num([larger, _BIAS * (clipped - _BIAS / 2), _BIAS * (-clipped - _BIAS / 2), stuck]), axis=1
-        )
-        return np.asarray(sums - np.minimum(np.minimum.accumulate(sums, axis=1), 0.0))
+        return _built_up(np.array([larger, _BIAS * (clipped - _BIAS / 2), _BIAS * (-clipped - _BIAS / 2), stuck]))
 
     def change(self, scores: Floats, values: Floats) -> Change | None:
         """The first that `evidence` shows. A run of surprises at the very end is one too, however short."""
@@ -107,6 +110,26 @@ class Watch:
         peaks = evidence.max(axis=1)
         goes_on = (peaks > sure) & (evidence[:, -1] > np.maximum(peaks - sure, sure / 2))
         return Change(start, bool(ends_wildly or goes_on.any() or not alarms.any()), is_sure=bool(alarms.any()))
+
+    def drift(self, scores: Floats) -> Change | None:
+        """From the errors of longer forecasts, each over its usual size.
+
+        A plant whose gain or level has moved can still be followed one step at a time, but not for many.
+        """
+        assert self.memory is not None
+        squares = np.minimum(np.abs(scores), MOST_SCORE) ** 2
+        evidence = _built_up((squares * (1 - _DRIFTED**-2) / 2 - np.log(_DRIFTED)) / max(self.memory, _LEAST_MEMORY))
+        if not (evidence > _DRIFT_EVIDENCE).any():
+            return None
+        alarm = int(np.argmax(evidence > _DRIFT_EVIDENCE))
+        start = int(np.flatnonzero(evidence[:alarm] == 0).max(initial=-1)) + 1
+        return Change(start, ongoing=bool(evidence[-1] > evidence.max() - _DRIFT_EVIDENCE / 2))
+
+
+def _built_up(gains: Floats) -> Floats:
+    """Sums along the last axis that start again whenever they fall to zero."""
+    sums = np.cumsum(np.nan_to_num(gains), axis=-1)
+    return np.asarray(sums - np.minimum(np.minimum.accumulate(sums, axis=-1), 0.0))
 
 
 def lone_surprises(
