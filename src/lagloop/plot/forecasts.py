@@ -96,7 +96,7 @@ def _stacked(figure: Figure, draw: Callable[..., Axes], series: Series, below: l
     for ax in axes:
         ax.legend([], []).remove()
         ax.label_outer()
-    _add_legend(axes[0], axes)
+    add_legend(axes[0], axes)
     figure.align_ylabels()
     return axes[0]
 
@@ -161,11 +161,11 @@ def _mark_events(ax: Axes, series: Series, first: int, outliers: Sequence[int], 
         ax.plot(times[wild], np.clip(values[wild], *ax.get_ylim()), "x", color=color(1), label="Set aside")
     for position in changed:
         ax.axvline(times[position], color=color(3), linestyle=":", linewidth=1.6, label="Change")
-    _add_legend(ax, [ax])
+    add_legend(ax, [ax])
 
 
-def _add_legend(ax: Axes, panels: Sequence[Axes]) -> None:
-    """Above the axes, with one entry for each label in these panels."""
+def add_legend(ax: Axes, panels: Sequence[Axes]) -> None:
+    """Above the axes and as wide as the figure allows, with one entry for each label in these panels."""
     entries = {label: handle for panel in panels for handle, label in zip(*panel.get_legend_handles_labels())}
     columns = 6 if ax.figure.bbox.width > 6 * ax.figure.dpi else 2
     handles, labels = list(entries.values()), list(entries)
@@ -207,5 +207,5 @@ def backtest(found: Backtest, *, ax: Axes | None = None) -> Axes:
         ax.plot(np.arange(1, steps + 1), own, line, marker="o" * (steps < 4), color=shade, label=name)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
     ax.set_ylim(bottom=0)
-    _add_legend(ax, [ax])
+    add_legend(ax, [ax])
     return ax

@@ -15,14 +15,14 @@ from matplotlib.figure import Figure
 from lagloop import plot
 from lagloop.forecasting.backtesting import backtest
 from lagloop.forecasting.diagnosis.result import Diagnosis
-from lagloop.forecasting.diagnosis.wording import exponent_in_words, near_all, near_none
+from lagloop.forecasting.diagnosis.wording import exponent_in_words, near_all, near_none, why_dropped
 from lagloop.forecasting.model import Model
 from lagloop.forecasting.preparation.periods import Periods
 from lagloop.forecasting.preparation.pilot import bridged
 from lagloop.forecasting.preparation.timescales import detrended, timescales
 from lagloop.forecasting.request import lacks_future
 from lagloop.forecasting.results import Forecast, Validation
-from lagloop.plot.forecasts import cycles, distinct_errors, forecast_panels
+from lagloop.plot.forecasts import add_legend, cycles, distinct_errors, forecast_panels
 from lagloop.plot.style import panels, render
 from lagloop.series.calendars import Calendar
 from lagloop.series.series import Series
@@ -88,7 +88,8 @@ def _template(calendar: Calendar) -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"in_units": calendar.describe, "near_all": near_all, "near_none": near_none}
+    environment.filters |= {"in_units": calendar.describe}
+    environment.filters |= {word.__name__: word for word in (near_all, near_none, why_dropped)}
     return environment.from_string(resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
 
 
@@ -153,6 +154,8 @@ def _motion(model: Model, series: Series) -> dict[str, Any]:
 def _picture(draw: Callable[..., Any]) -> str:
     figure, (ax,) = panels(size=_SMALL)
     draw(ax=ax)
+    if ax.get_legend():  # one that suits a wider picture would squeeze the axes
+        add_legend(ax, [ax])
     return _embedded(figure)
 
 

@@ -46,14 +46,21 @@ def with_inputs(found: Diagnosis, calendar: Calendar) -> str:
             f"From its inputs alone, held-out simulations account for {near_all(found.explained)} of the variance."
         )
         sentences.append(_drivers(used, calendar))
-    for is_constant, reason in ((True, "never changed"), (False, "added nothing on held-out data")):
-        if dropped := [one.name for one in found.inputs if not one.used and one.is_constant == is_constant]:
-            sentences.append(f"Dropped {in_prose(dropped, 12)}, which {reason}.")
+    dropped = [one for one in found.inputs if not one.used]
+    for reason in sorted(set(map(why_dropped, dropped)), reverse=True):
+        names = [one.name for one in dropped if why_dropped(one) == reason]
+        sentences.append(f"Dropped {in_prose(names, 12)}, which {reason}.")
     if not found.is_driven:
         return " ".join([found.summary, *sentences])
     cycles = [f"It has steady cycles, with {_cycles(found, calendar)}."] if found.periods else []
     links = [] if found.influence is None else found.summary.split(_skill(found, calendar))[1:]
     return " ".join([*sentences, *cycles, _skill(found, calendar)]) + "".join(links)
+
+
+def why_dropped(effect: InputEffect) -> str:
+    if not effect.is_constant:
+        return "added nothing on held-out data"
+    return "never occurred" if effect.name == "holidays" else "never changed"
 
 
 def _drivers(used: Sequence[InputEffect], calendar: Calendar) -> str:
