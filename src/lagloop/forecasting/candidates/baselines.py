@@ -18,7 +18,7 @@ class Mean(Candidate):
 
     @property
     def traits(self) -> Traits:
-        return Traits(baseline=True)
+        return Traits(baseline=True, sturdy=True)
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         values = data.standard(data.values)
@@ -35,7 +35,7 @@ class Repeat(Candidate):
 
     @property
     def traits(self) -> Traits:
-        return Traits(follows_level=True, baseline=self.lag == 1, keeps_cycles=self.lag > 1, lags=self.lag)
+        return Traits(follows_level=True, baseline=self.lag == 1, keeps_cycles=self.lag > 1, sturdy=True, lags=self.lag)
 
     def fit(self, data: Data, earlier: Member | None) -> Member:
         values = data.standard(data.values)

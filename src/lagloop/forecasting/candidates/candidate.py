@@ -23,6 +23,7 @@ class Traits(NamedTuple):
     follows_level: bool = False  # so its errors have no ceiling
     baseline: bool = False  # it has nothing to learn, so it stands alone if it is about as good as any
     keeps_cycles: bool = False  # it carries known periods on without fading
+    sturdy: bool = False  # more data cannot throw its fit off, so a refit needs no test
     lags: int = 0  # of its window, if that makes it slow to judge or tells it from its kin
     joint: bool = False  # it reads all channels and inputs itself, rather than one channel's own past
 

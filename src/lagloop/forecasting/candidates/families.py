@@ -21,6 +21,7 @@ QUICK_ROUND: tuple[Family, ...] = (
     baselines.propose,
     smoothing.propose,
     least_squares.propose_shortest,
+    steady.propose_known,
 )
 
 # Tried on each channel by itself. Among candidates that do equally well, the earlier is preferred.

@@ -38,7 +38,7 @@ class Smoothing(Candidate):
 
     @property
     def traits(self) -> Traits:
-        return Traits(follows_level=True, keeps_cycles=True)
+        return Traits(follows_level=True, keeps_cycles=True, sturdy=True)
 
     @property
     def kind(self) -> Hashable:

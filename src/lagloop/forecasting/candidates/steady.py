@@ -118,12 +118,18 @@ def _short_memory(values: Floats, count: int) -> Floats:
 def propose(plan: Plan) -> Iterator[Candidate]:
     if plan.request.lags or len(plan.data.latest()) < _FEWEST_VALUES:
         return
-    coarse, periods = coarse_plan(plan), plan.data.periods
+    coarse = coarse_plan(plan)
     most = min(_USUAL_LAGS, int(_OWN_SHARE * coarse.length), coarse.longest)
     for on_changes, fades in product((False, True), repeat=2):
         yield stretched(SteadyCycles(False, on_changes, fades, _OWN_SHARE, most), plan.stride)
+    yield from propose_known(plan, on_changes=(False, True))
+
+
+def propose_known(plan: Plan, on_changes: tuple[bool, ...] = (False,)) -> Iterator[Candidate]:
+    """The calendar's seasons or the caller's periods; by default about a level that stays."""
+    periods = plan.data.periods
     seasons = [season for season in periods.seasons_within(plan.length) if _KNOWN_SPAN * season <= _MOST_LAGS]
-    if seasons or periods.lines:
+    if (seasons or periods.lines) and len(plan.data.latest()) >= _FEWEST_VALUES:
         stride = plan.stride if periods.lines else 1
         most = int(min(max(_KNOWN_SPAN * max(seasons, default=0), _USUAL_LAGS), plan.longest // stride))
-        yield from (stretched(SteadyCycles(True, on_changes, False, 1.0, most), stride) for on_changes in (False, True))
+        yield from (stretched(SteadyCycles(True, one, False, 1.0, most), stride) for one in on_changes)

@@ -19,6 +19,11 @@ _MOST_OPTIMISM = 1.3  # more shows that an early fold had too few data, not that
 _FEWEST_RULES = 3  # their spread gives the horizon
 
 
+def doubt_of(trial: Trial) -> float:
+    """By how much luck alone sets two candidates' losses apart."""
+    return float(_DOUBT * min(np.sqrt(trial.steps / trial.folds.held_out), _MOST_NOISE))
+
+
 def blend(trial: Trial, scores: list[Score]) -> tuple[list[Score], Floats]:
     """The best of many kinds and sizes, or a baseline if it is about as good.
 
@@ -30,7 +35,7 @@ def blend(trial: Trial, scores: list[Score]) -> tuple[list[Score], Floats]:
     for score in scores:
         if score.candidate.traits.baseline and _is_as_good(score, ranked[0], margin):
             return [score], np.ones(1)
-    doubt = _DOUBT * min(margin * np.sqrt(trial.steps), _MOST_NOISE)
+    doubt = doubt_of(trial)
     sizes: defaultdict[Hashable, set[int]] = defaultdict(set)
     weights = {}
     for score in ranked:

@@ -112,6 +112,8 @@ class Trial(NamedTuple):
     def refit(self, score: Score) -> Member:
         """The fit to all the data, unless it forecasts the latest of them worse than the fit that was validated."""
         member = score.candidate.fitted(self.folds.data, score.fits[-1])
+        if score.candidate.traits.sturdy:
+            return member
         count = len(self.folds.origins)
         rows = np.arange(count - (len(self.folds.by_fold[-1]) or count), count)
         rows = rows[:: -(-len(rows) // _CHECKED_ORIGINS)]

@@ -15,9 +15,9 @@ from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.candidates.shapes import FEW_ROWS, roughness
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.transforms import IDENTITY, Transform
-from lagloop.forecasting.selection.blending import blend, blend_rules, optimism_of
+from lagloop.forecasting.selection.blending import blend, blend_rules, doubt_of, optimism_of
 from lagloop.forecasting.selection.folds import Folds
-from lagloop.forecasting.selection.leftovers import foreseeable_share
+from lagloop.forecasting.selection.leftovers import leaves_something
 from lagloop.forecasting.selection.record import Round, Score, Selection, Trial
 from lagloop.support.threads import map_threads
 
@@ -35,7 +35,6 @@ _MOST_RULE_LAGS = 400  # a filter step costs their square
 _TRANSFORM_COST = 0.1  # in loss: a transform turns a chance lead into a lasting bias
 _EVEN_EFFECTS = 0.05  # but where noise grows with the level, so do the effects of inputs
 _BLOCKS, _WANDERING = 10, 0.4  # a random walk nearly always has more of its variance between so many blocks
-_WORTH_A_SEARCH = 0.15  # of the one-step square error, left to find
 _SLOW_LAGS = 130  # longer linear windows are not tried where probes are far ahead
 _FAR_AHEAD = 0.05  # the probes' share of the linear square error; no length of window will catch up
 _PROMISING, _PROMISING_IF_LONG = 0.6, 0.8  # that share, for further rounds; in a long series a small lead is no luck
@@ -105,14 +104,16 @@ class Search:
         """Most short series are a level, a trend and a season. Other candidates would then win only by luck."""
         data, request = self.data, self.request
         is_open = data.is_plain and not (request.lags or request.hidden or data.periods.stated)
-        if not is_open or self.length >= _SHORT_SERIES:
+        if not is_open or self.length >= _SHORT_SERIES or len(data.periods.seasons_within(self.length)) > 1:
             return None
         if any(abs(season - data.scales.season) <= 1 for season in data.measured_seasons):
             return None  # a clear cycle that no calendar explains suits other windows better
         plan, evenest = self.plan(trial), self.transforms[0][0]
         scores = [trial.judge(replace(one, transform=evenest)) for family in QUICK_ROUND for one in family(plan)]
-        best = min(scores, key=lambda score: score.standing)
-        if not best.candidate.traits.follows_level or foreseeable_share(best.fits[-1], data) > _WORTH_A_SEARCH:
+        ranked = sorted(scores, key=lambda score: score.standing)
+        following = next(score for score in ranked if score.candidate.traits.follows_level)
+        returns_to_a_mean = following.standing - ranked[0].standing > doubt_of(trial)
+        if returns_to_a_mean or leaves_something(following.fits[-1], data):
             return None
         self.advance(share)
         return Round(trial, scores, scores)
