@@ -5,11 +5,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_toeplitz
 
 from lagloop.dynamics.generation import run_orbits
 from lagloop.kernels.choosing import likeliest_mix
-from lagloop.kernels.lattice import continue_linearly, filter_exactly, step_down
+from lagloop.kernels.lattice import continue_linearly, filter_exactly, solve_yule_walker, step_down
 from lagloop.network.network import Network, derived, frozen, with_arrays
 from lagloop.network.packing import whole_vectors
 from lagloop.support.checks import Floats
@@ -65,9 +64,8 @@ def differenced(weights: Floats) -> Floats:
 def yule_walker(covariances: Floats) -> tuple[Floats, float]:
     """The best linear window for these autocovariances, which is stable, and the share of variance that it leaves."""
     variance = covariances[0] * (1 + _NUGGET) + 1e-300
-    if len(covariances) == 1:
-        return np.zeros(0), 1.0
-    weights = solve_toeplitz(np.append(variance, covariances[1:-1]), covariances[1:], check_finite=False)
+    weights = np.zeros(len(covariances) - 1)
+    solve_yule_walker(np.ascontiguousarray(covariances), variance, weights)
     return weights, max(1 - float(weights @ covariances[1:] / variance), 0.0)
 
 

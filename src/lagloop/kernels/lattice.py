@@ -26,6 +26,21 @@ def step_down(weights: Floats) -> bool:
     return True
 
 
+@kernel
+def solve_yule_walker(covariances: Floats, variance: float, weights: Floats) -> None:
+    """Durbin's recursion (1960). The `variance` stands in for the first of the autocovariances."""
+    for order in range(len(weights)):
+        unexplained = covariances[order + 1]
+        for lag in range(order):
+            unexplained -= weights[lag] * covariances[order - lag]
+        reflection = unexplained / variance
+        for lag in range((order + 1) // 2):
+            near, far = weights[lag], weights[order - 1 - lag]
+            weights[lag], weights[order - 1 - lag] = near - reflection * far, far - reflection * near
+        weights[order] = reflection
+        variance *= 1 - reflection * reflection
+
+
 @inline
 def _lattice_stage(rows: Floats, forward: int, order: int, count: int, reflection: float) -> None:
     """Raise the order of the errors in row `forward`, and of the backward errors in the row after it."""
