@@ -1,6 +1,4 @@
-import sys
-
-from lagloop.cli import main
+from lagloop.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

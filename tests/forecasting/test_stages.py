@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import naive
 import numpy as np
 import pytest
+from scipy.optimize import isotonic_regression
 from scipy.stats import norm
 from systems import autoregression, lorenz, noise, season
 
@@ -26,7 +27,7 @@ from lagloop.forecasting.preparation.waves import fit_waves
 from lagloop.forecasting.selection import search
 from lagloop.forecasting.selection.blending import blend, optimism_of
 from lagloop.forecasting.selection.folds import Folds
-from lagloop.forecasting.selection.losses import loss
+from lagloop.forecasting.selection.losses import loss, rising
 from lagloop.forecasting.selection.record import Score, Trial
 from lagloop.forecasting.uncertainty.bands import Bands, Distribution
 from lagloop.forecasting.uncertainty.horizons import Crossings
@@ -216,3 +217,10 @@ def test_a_wide_layer_minimises_its_penalised_error(mirror):
         assert abs(ahead - back) < 1e-2 * (ahead + back - 2 * cost(network))
     if mirror is not None:
         assert naive.step(network, [0.3, 0.1, 0.2])[0] == pytest.approx(-naive.step(network, [-0.3, -0.1, -0.2])[0])
+
+
+def test_the_closest_rising_sequence_is_scipy_s():
+    random = np.random.default_rng(0)
+    for size in (1, 2, 7, 300):
+        values = 0.02 * np.arange(size) + random.standard_normal(size)
+        np.testing.assert_allclose(rising(values), isotonic_regression(values).x, atol=1e-12)

@@ -1,5 +1,6 @@
 """The `lagloop` command. Results go to standard output, and messages to standard error."""
 
+import gc
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ from lagloop.cli.console import say
 from lagloop.support.errors import InputError
 
 _BROKEN_PIPE = 141  # as if the signal had ended it
+_RARELY = 200_000  # new objects between collections
 
 
 @contextmanager
@@ -69,3 +71,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say("lagloop: interrupted.")
         return 130
     return status
+
+
+def run() -> None:
+    """As a process of its own. Collecting garbage among freshly imported modules would take a fifth of a short one."""
+    gc.set_threshold(_RARELY)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

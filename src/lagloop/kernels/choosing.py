@@ -4,7 +4,7 @@ import math
 
 from lagloop.kernels.compiler import inline, kernel
 from lagloop.kernels.lattice import gaussian_cost
-from lagloop.support.checks import Floats
+from lagloop.support.checks import Floats, Integers
 
 
 @kernel
@@ -23,6 +23,24 @@ def sum_by_lead(errors: Floats, lost: float, least: float, recency: float, sums:
                 sums[0, lead] += 1
                 sums[1, lead] += weight
                 sums[2, lead] += weight * math.sqrt(min(squares / count, lost * lost) + least * least)
+
+
+@kernel
+def pool_violators(values: Floats, starts: Integers) -> None:
+    """Replace each stretch that falls by its mean, until none does. Importing SciPy's would slow every command."""
+    pools = 0
+    for stop in range(1, len(values) + 1):
+        start, mean = stop - 1, values[stop - 1]
+        while pools and values[starts[pools - 1]] > mean:
+            pools -= 1
+            earlier = starts[pools]
+            mean += (values[earlier] - mean) * (start - earlier) / (stop - earlier)
+            start = earlier
+        values[start], starts[pools] = mean, start
+        pools += 1
+    for pool in range(pools):
+        for at in range(starts[pool] + 1, starts[pool + 1] if pool + 1 < pools else len(values)):
+            values[at] = values[starts[pool]]
 
 
 @inline

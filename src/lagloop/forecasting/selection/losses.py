@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lagloop.kernels.choosing import sum_by_lead
+from lagloop.kernels.choosing import pool_violators, sum_by_lead
 from lagloop.support.checks import Floats
 
 EXACT = 1e-10  # an error that is only rounding
@@ -28,9 +28,9 @@ def mean_squares(errors: Floats) -> Floats:
 
 def rising(values: Floats) -> Floats:
     """The closest non-decreasing sequence."""
-    from scipy.optimize import isotonic_regression
-
-    return np.asarray(isotonic_regression(values).x)
+    pooled = np.array(values, dtype=float)
+    pool_violators(pooled, np.empty(len(pooled), dtype=np.int64))
+    return pooled
 
 
 def loss(errors: Floats, lost: float = np.inf) -> float:
