@@ -154,3 +154,11 @@ def test_times_are_worded_in_the_named_unit():
     assert in_ms == ("0.087 per ms", "90% interval: 0.080 to 0.094")
     assert exponent_in_words(0.06, (0.0404, 0.0868), Calendar()) == ("0.06 per step", "90% interval: 0.04 to 0.09")
     assert Calendar(step=1 / 26, detail="year").roughly(1) == "14 days"
+
+
+@pytest.mark.parametrize(("order", "words"), [(1, "70% of its values, it is far calmer"), (-1, "30% of its")])
+def test_a_record_of_two_kinds_gets_no_one_verdict(order, words):
+    noise = np.random.default_rng(0).standard_normal(600)
+    found = ll.fit(np.where(np.arange(600) < 420, noise, 0.01 * noise)[::order], hidden=0).diagnosis
+    assert found.regime == "unknown"
+    assert words in found.summary

@@ -271,3 +271,9 @@ def test_a_dropout_that_is_no_wilder_than_the_usual_peaks_still_ends_the_horizon
     model = ll.fit(series, lags=3)
     found = model.forecast(3, history=np.append(series, -150))
     assert (model.spikes, found.horizon) == (0, 0)
+
+
+def test_a_slow_cycle_beside_a_season_is_not_taken_for_a_wandering_level():
+    truth = np.sin(2 * np.pi * np.arange(290) / 70) + 0.5 * np.sin(2 * np.pi * np.arange(290) / 12)
+    values = truth[:250] + 0.1 * np.random.default_rng(7).standard_normal(250)
+    assert np.sqrt(np.mean((ll.fit(dated(values, "MS")).forecast(40).values - truth[250:]) ** 2)) < 0.1

@@ -190,7 +190,7 @@ def _fitted(
     found = {}
     for at, prepared, selection in zip(group, channels, selections):
         calibration, errors = calibrate(prepared, selection)
-        diagnosis = diagnose(selection, errors, series.calendar, request.lags is not None)
+        diagnosis = diagnose(selection, errors, prepared.transforms[0], series.calendar, request.lags is not None)
         ensemble = selection.ensemble._replace(
             members=tuple(map(placed.__getitem__, selection.ensemble.members)), channel=at
         )

@@ -12,6 +12,7 @@ from lagloop.dynamics.lines import find_lines
 from lagloop.forecasting.candidates.member import Member
 from lagloop.forecasting.preparation.data import Data
 from lagloop.forecasting.preparation.past import Past
+from lagloop.forecasting.preparation.timescales import FLOW
 from lagloop.network.derivatives import first_fields
 from lagloop.network.network import Network, bounds_table
 from lagloop.support.checks import Floats
@@ -49,7 +50,7 @@ def exponents_of(members: list[Member], data: Data) -> Exponents:
     """Along the networks' own orbits, where enough are sound. Along the data they tend to read too high.
 
     The interval joins the scatter between members, which differ in seed and shape, to the error of sampling the
-    attractor with so few data.
+    attractor with so few data. Networks with no sound orbits give no dimension.
     """
     units = np.cumsum([sum(member.network.hidden) for member in members])
     members = members[: min(max(int(np.searchsorted(units, _MOST_UNITS)), 2), _MOST_MEMBERS)]
@@ -63,18 +64,25 @@ def exponents_of(members: list[Member], data: Data) -> Exponents:
     middle, sampling = float(np.median(largest)), float(np.median([one.errors[0] for one in found]))
     between = np.sqrt(np.sum((largest - middle) ** 2) / max(len(found) - 1, 1))
     half = float(stdtrit(len(found) + _FEWEST_SOUND, 0.95) * np.hypot(between, sampling))
-    factor = float(np.exp(min(half / (abs(middle) + 1e-300), _WIDEST)))  # a rate is known in ratio, and stays positive
+    bias = float(np.median([_bias(one.exponents) for one in found])) * (data.scales.period > FLOW)
+    factor = float(np.exp(min(np.hypot(half, bias) / (abs(middle) + 1e-300), _WIDEST)))  # a rate stays positive
     # A window longer than the system's state adds exponents of its own, which can only raise the dimension.
     leanest = min(found, key=lambda one: one.kaplan_yorke or np.inf)
     exponents = np.append(middle, np.minimum(leanest.exponents[1:], middle))
     sound = sum(len(orbits) for _, orbits in own) / (_ORBITS * len(members))
     return Exponents(
         exponents,
-        leanest.kaplan_yorke,
+        leanest.kaplan_yorke if overstated == 1 else None,
         (middle / max(factor, overstated), middle * factor),
         half / np.sqrt(len(found)),
         sound,
     )
+
+
+def _bias(exponents: Floats) -> float:
+    """A flow has an exponent of zero, so the one nearest to zero shows an error that all the networks may share."""
+    nearest = float(np.abs(exponents[1:]).min(initial=np.inf))
+    return nearest if nearest < exponents[0] else 0.0
 
 
 def _own_windows(member: Member, data: Data) -> list[Floats]:

@@ -55,7 +55,8 @@ def _of_channels(system: System, each: Sequence[Diagnosis], series: Series) -> D
     spectra = [one.exponents for one in chaotic.values() if one.exponents is not None]
     if len(spectra) > 1:
         exponents = -np.sort(-np.concatenate(spectra))
-        found = replace(found, exponents=exponents, dimension=kaplan_yorke(exponents, False))
+        is_known = all(one.dimension is not None for one in chaotic.values())
+        found = replace(found, exponents=exponents, dimension=kaplan_yorke(exponents, False) if is_known else None)
     elif regime in ("periodic", "quasiperiodic"):
         frequencies = np.concatenate([one.frequencies for one in each if one.frequencies is not None])
         base = fundamentals_of(frequencies, np.full(len(frequencies), _FREQUENCY_ERROR / len(series.values)), highest=1)

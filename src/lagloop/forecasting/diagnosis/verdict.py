@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from lagloop.forecasting.diagnosis import learned
+from lagloop.forecasting.diagnosis.breaks import break_in_words
 from lagloop.forecasting.diagnosis.chaos import Case, case_for_chaos
 from lagloop.forecasting.diagnosis.cycles import composition_of
 from lagloop.forecasting.diagnosis.inputs import conditional_chaos
 from lagloop.forecasting.diagnosis.result import Diagnosis
 from lagloop.forecasting.diagnosis.skill import skill_horizon
 from lagloop.forecasting.diagnosis.wording import FEWEST_FOR_A_VERDICT, in_words, too_short
+from lagloop.forecasting.preparation.transforms import Transform
 from lagloop.forecasting.selection.losses import mean_squares
 from lagloop.forecasting.selection.record import Selection
 from lagloop.series.calendars import Calendar
@@ -21,8 +23,10 @@ _MOSTLY_LINES, _WELL_FORESEEN = 0.85, 0.15  # shares of the variance: in lines, 
 _EXACT = 1e-12  # of the variance, missed by a step
 
 
-def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_given: bool) -> Diagnosis:
-    """Of one channel, whose held-out `errors` these are."""
+def diagnose(
+    selection: Selection, errors: Floats, evenest: Transform, calendar: Calendar, lags_given: bool
+) -> Diagnosis:
+    """Of one channel, whose held-out `errors` these are, and whose noise is `evenest` on that scale."""
     data, values = selection.data, selection.data.latest()
     if np.nanmax(data.values) == np.nanmin(data.values):
         return Diagnosis("constant", dimension=0, summary="The series is constant, and so is its forecast.")
@@ -73,6 +77,8 @@ def diagnose(selection: Selection, errors: Floats, calendar: Calendar, lags_give
         )
     elif case.is_orderly or is_unresolved or squares[0] < _EXACT:
         found = replace(found, regime="unknown")
+    elif not selection.free_run and (words := break_in_words(data.through(evenest).latest())):
+        return replace(found, regime="unknown", summary=words)
     return replace(found, summary=in_words(found, made_of, case, calendar, data.scales.season, squares[0] < _EXACT))
 
 
