@@ -1,5 +1,7 @@
 """A driven model must say when it meets what it was not fitted to."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -158,3 +160,14 @@ def test_a_holiday_s_band_narrows_as_more_are_fitted():
     assert not known.warnings
     assert widths(new)[7] > 2 * widths(known)[7] > 4 * widths(known)[4]
     assert known.lower[7] < frame.sales["2023-08-28"] < known.upper[7]
+
+
+def test_a_plant_that_is_taken_far_beyond_its_levels_is_warned_of(tank, load):
+    """Only hidden units make the levels count, so the linear tank is lent a range."""
+    model, frame = tank
+    assert np.isinf(model.parts[0].ensemble.highest)
+    assert load.parts[0].ensemble.highest == load.series.values.max()
+    part = model.parts[0]._replace(ensemble=model.parts[0].ensemble._replace(lowest=-2.0, highest=0.0))
+    made = replace(model, parts=(part,)).forecast(inputs=frame[900:1_024])
+    assert made.horizon == pytest.approx(np.argmax(frame.level[900:] > 0.3), abs=1)
+    assert "the inputs take the series far outside its fitted range of -2 to 0" in made.warnings[0]

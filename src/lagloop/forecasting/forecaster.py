@@ -25,6 +25,7 @@ _NO_TRIFLE = 0.1  # standard deviations; on clean data even a huge score can be 
 _POORLY_KNOWN = 1.5  # times the usual variance: a value with so little before it is not counted as fitted
 _SHORTEST_STRAIN = 20  # steps over which an input that was unlike those fitted is forgotten
 _HOLIDAY_STEP = 7 * DAY  # in a longer step, one holiday counts for little
+_THROWN = 2.0  # times their disagreement when the same jumps are eased
 _MUCH_WIDER = 1.5  # times the band after a full history, for a short one to be named as the reason
 
 
@@ -58,9 +59,21 @@ class Forecaster(NamedTuple):
 
     parts: tuple[Part, ...]
     causes: Causes
+    eases_jumps: bool = True
 
     def start(self, series: Series, coded: Floats, steps: int, *, is_fitted: bool) -> Start:
-        """`steps` count only if there are inputs or holidays."""
+        """`steps` count only if there are inputs or holidays.
+
+        Jumps that are far too abrupt are taken as they are, unless that throws the networks.
+        """
+        eased = self._start(series, coded, steps, is_fitted)
+        if not coded.size or self.causes.abruptness(coded).max() <= FAR_FASTER:
+            return eased
+        plain = self._replace(eases_jumps=False)._start(series, coded, steps, is_fitted)
+        ratios = (one.disagreement(steps) / other.disagreement(steps) for one, other in zip(plain.outlooks, eased.outlooks))
+        return eased if max(map(np.max, ratios)) > _THROWN else plain
+
+    def _start(self, series: Series, coded: Floats, steps: int, is_fitted: bool) -> Start:
         recent, skipped, length = self._recent(series.table), known_part(series.values).start, len(series.values)
         first = recent.start
         self._require(recent.stop - first, "The last recording" if is_fitted else "The history")
@@ -251,7 +264,7 @@ class Forecaster(NamedTuple):
         table = self.causes.table(series, coded, first, stop)
         if ordinary_from is not None:
             table[ordinary_from - first :, self.causes.owners == self.causes.causes.index(self.causes.days_off)] = 0.0
-        return self.causes.drive(table).since(start - first)
+        return self.causes.drive(self.causes.eased(table) if self.eases_jumps else table).since(start - first)
 
     def _require(self, length: int, name: str, spare: int = 0) -> None:
         least = spare + max(min(member.shortest_history for member in part.ensemble.members) for part in self.parts)

@@ -92,10 +92,7 @@ def input_too_abrupt(series: Series, position: int, causes: Causes, column: int,
         how = f"it moves by {abs(change):.3g} in one step, where the most was {cause.pace.change:.3g}"
     else:
         how = f"its slope changes by {abs(change - before):.3g} in one step, where the most was {cause.pace.bend:.3g}"
-    return (
-        f"At {series.label(position)} the input {cause.name!r} changes far more abruptly than when fitted: {how}. "
-        "The model takes any such jump to be gradual."
-    )
+    return f"At {series.label(position)} the input {cause.name!r} changes far more abruptly than when fitted: {how}."
 
 
 def unseen_holiday(series: Series, position: int, name: str, others: int) -> str:

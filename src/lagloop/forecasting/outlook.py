@@ -103,6 +103,13 @@ class Outlook:
         excess = beyond / (ensemble.highest - ensemble.lowest)
         return np.where(excess > FAR_OUTSIDE, np.minimum(excess, KNOWING_NOTHING), 0.0)
 
+    def disagreement(self, steps: int) -> Floats:
+        """The members' mean distance from their forecast at each step, or the usual error if that is more."""
+        paths, forward = self._paths(steps), self.bands.scatter.transform.forward
+        values = self.ensemble.combined(paths)
+        distances = self.ensemble.shares @ np.abs(forward(paths) - forward(values))
+        return np.asarray(np.fmax(distances, self.bands.sizes_for(values))[self.unseen :] + 1e-300)
+
     @cached_property
     def enough_history(self) -> int:
         """The values after which a driven forecast is no mere simulation, and guesses nothing of what came before."""

@@ -79,6 +79,9 @@ def _with_responses(effect: InputEffect, causes: Causes, column: int, selections
     onset, length = _timing(in_deviations[0])
     curves = typical.curves[:, :length] / unit
     delay = _agreed_delay(onset, in_deviations[:, :length])
+    if delay is not None and typical.rise_steps > 1:  # a gradual rise comes late itself, and hides a shorter delay
+        delay -= typical.rise_steps // 2
+        delay = delay if delay >= typical.rise_steps else None
 
     local = []
     for low, high in np.quantile(own, _LOCAL_SIZES, method="nearest") if len(np.unique(own)) > 2 else ():
@@ -87,7 +90,7 @@ def _with_responses(effect: InputEffect, causes: Causes, column: int, selections
             local.append(LocalResponse(float(centre + unit * low), float(centre + unit * high), response))
     return replace(
         effect,
-        delay=delay if typical.rise_steps == 1 or (delay or 0) >= typical.rise_steps else None,
+        delay=delay,
         response=curves[0, :, channels],
         response_range=curves[1:, :, channels],
         rise_steps=typical.rise_steps,

@@ -187,14 +187,18 @@ class Causes(NamedTuple):
         ]
         return np.hstack([self.given_table(coded, start, stop), *made])
 
-    def drive(self, table: Floats) -> Drive:
-        """Jumps are eased, gaps are bridged, and a level that was never seen counts as the average one."""
-        if not self.used.any():
-            return NO_DRIVE
-        centres, scales, _, _, persistence = self.figures[:, self.used]
+    def eased(self, table: Floats) -> Floats:
+        """As for a `Pace`."""
         table = table.copy()
         for column, pace in self._paces.items():
             table[:, column] = pace.eased(table[:, column])
+        return table
+
+    def drive(self, table: Floats) -> Drive:
+        """Gaps are bridged by straight lines, and a level that was never seen counts as the average one."""
+        if not self.used.any():
+            return NO_DRIVE
+        centres, scales, _, _, persistence = self.figures[:, self.used]
         standard = np.nan_to_num((table[:, self.used] - centres) / scales, nan=np.nan, posinf=0.0)
         for column in np.flatnonzero(np.isnan(standard).any(axis=0)).tolist():
             standard[:, column] = interpolated(standard[:, column]) if np.isfinite(standard[:, column]).any() else 0.0

@@ -14,6 +14,7 @@ LEAST_LIMIT = 6.0  # for a lone surprise; the screen has already dealt with thos
 MOST_SCORE = 4.0  # that counts towards a change, so that no few values can make one
 _HUGE = 1e15  # the score of any miss by an exact model
 _LARGER = 1.6  # times their usual size, are the errors that the first test looks for
+_MUCH_LARGER = 2.0  # times their usual size, for errors to date a change by themselves
 _BIAS = 1.0  # in standard errors, is what the second and third look for
 _LEAST_EVIDENCE = 25.0  # in log-likelihood. Exact Gaussian errors would need only 12 for one alarm in a million values.
 _LAPSE_EVIDENCE = 1.5  # per step, for errors of two and a half times their usual size
@@ -106,6 +107,7 @@ class Watch:
         alarm = int(alarms.argmax()) if alarms.any() else len(scores) - 1
         # Several tests may see one change. The one with the most evidence has seen it from its start.
         start = int(np.flatnonzero(evidence[evidence[:, alarm].argmax(), :alarm] == 0).max(initial=-1)) + 1
+        start += _onset(scores[start : alarm + 1] / self.slack)
         # It is over once each test that gave an alarm has since lost a threshold's worth of evidence.
         peaks = evidence.max(axis=1)
         goes_on = (peaks > sure) & (evidence[:, -1] > np.maximum(peaks - sure, sure / 2))
@@ -124,6 +126,15 @@ class Watch:
         alarm = int(np.argmax(evidence > _DRIFT_EVIDENCE))
         start = int(np.flatnonzero(evidence[:alarm] == 0).max(initial=-1)) + 1
         return Change(start, ongoing=bool(evidence[-1] > evidence.max() - _DRIFT_EVIDENCE / 2))
+
+
+def _onset(scores: Floats) -> int:
+    """How many of these scores precede much larger ones. The sums look for a small change, so they start early."""
+    squares = np.minimum(np.abs(scores[::-1]), MOST_SCORE) ** 2
+    counts = np.cumsum(np.isfinite(squares))
+    variances = np.maximum(np.nancumsum(squares) / np.maximum(counts, 1), 1.0)
+    likelihoods = counts * (variances - 1 - np.log(variances))
+    return int(likelihoods[::-1].argmax()) if variances[likelihoods.argmax()] > _MUCH_LARGER**2 else 0
 
 
 def _built_up(gains: Floats) -> Floats:
