@@ -167,7 +167,7 @@ def test_a_plant_that_is_taken_far_beyond_its_levels_is_warned_of(tank, load):
     model, frame = tank
     assert np.isinf(model.parts[0].ensemble.highest)
     assert load.parts[0].ensemble.highest == load.series.values.max()
-    part = model.parts[0]._replace(ensemble=model.parts[0].ensemble._replace(lowest=-2.0, highest=0.0))
+    part = model.parts[0]._replace(ensemble=model.parts[0].ensemble._replace(lowest=-3.0, highest=-1.0))
     made = replace(model, parts=(part,)).forecast(inputs=frame[900:1_024])
-    assert made.horizon == pytest.approx(np.argmax(frame.level[900:] > 0.3), abs=1)
-    assert "the inputs take the series far outside its fitted range of -2 to 0" in made.warnings[0]
+    assert made.horizon == pytest.approx(np.argmax(frame.level[900:] > -0.7), abs=1)
+    assert "the inputs take the series far outside its fitted range of -3 to -1" in made.warnings[0]

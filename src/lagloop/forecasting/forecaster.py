@@ -70,7 +70,9 @@ class Forecaster(NamedTuple):
         if not coded.size or self.causes.abruptness(coded).max() <= FAR_FASTER:
             return eased
         plain = self._replace(eases_jumps=False)._start(series, coded, steps, is_fitted)
-        ratios = (one.disagreement(steps) / other.disagreement(steps) for one, other in zip(plain.outlooks, eased.outlooks))
+        ratios = (
+            one.disagreement(steps) / other.disagreement(steps) for one, other in zip(plain.outlooks, eased.outlooks)
+        )
         return eased if max(map(np.max, ratios)) > _THROWN else plain
 
     def _start(self, series: Series, coded: Floats, steps: int, is_fitted: bool) -> Start:

@@ -106,10 +106,11 @@ def with_drift(state: State, past: Past, part: Part, strain: Floats) -> State:
     watch = part.calibration.watch
     if watch.memory is None:
         return state
-    ready = np.flatnonzero(np.isfinite(state.predictions))
-    if not len(ready := ready[ready >= max(_guessed_steps(past, part.ensemble), _LEAD_IN)]):
+    # The bands were measured after full windows.
+    first = max(_guessed_steps(past, part.ensemble), _LEAD_IN, *(one.network.lags for one in part.ensemble.members))
+    if first >= len(past) or not np.isfinite(past.table[:first, part.ensemble.channel]).any():
         return state
-    return state._replace(change=watch.drift(_scores_ahead(past, part, int(ready[0]), strain)) or state.change)
+    return state._replace(change=watch.drift(_scores_ahead(past, part, first, strain)) or state.change)
 
 
 def _scores_ahead(past: Past, part: Part, first: int, strain: Floats) -> Floats:

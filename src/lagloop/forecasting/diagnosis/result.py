@@ -60,7 +60,7 @@ class InputEffect(Record):
     is_constant
         Whether it never changed, or for holidays, whether none was fitted.
     response_range
-        The lower and the upper edge of the middle 80% of the networks' responses. If it is wide, the data leave the
+        The lower and the upper edge of the middle half of the networks' responses. If it is wide, the data leave the
         response open.
     rise_steps
         The steps that the rise takes. It is no quicker than the input ever moved, since the data say nothing of that.
