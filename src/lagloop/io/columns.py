@@ -83,17 +83,21 @@ def _leading_date_parts(frame: Any) -> dict[str, Any]:
 
 def with_serials_as_dates(frame: Any) -> Any:
     """A spreadsheet that loses a column's format leaves its count of days since 1899 under a heading such as date."""
-    for name, days in frame.items():
-        if days.dtype.kind in "if" and days.between(10_000, 80_000).all() and days.is_unique:
-            # A heading such as time could also mean seconds, but those do not come in twenty-fourths.
-            endless = not np.allclose(days * 1e4, np.round(days * 1e4), rtol=0, atol=1e-3)
-            if str(name).casefold() in ("date", "datetime", "month", "datum") or (
-                endless
-                and "time" in str(name).casefold()
-                and np.allclose(days * 1_440, np.round(days * 1_440), rtol=0, atol=0.01)
-            ):
-                frame[name] = pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
+    for name in frame.columns:
+        is_date = str(name).casefold() in ("date", "datetime", "month", "datum")
+        if not (is_date or "time" in str(name).casefold()):
+            continue
+        days = frame[name]
+        is_serial = days.dtype.kind in "if" and days.between(10_000, 80_000).all() and days.is_unique
+        if is_serial and (is_date or _counts_minutes_as_days(days)):
+            frame[name] = pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
     return frame
+
+
+def _counts_minutes_as_days(numbers: Any) -> bool:
+    """A heading such as time could also mean seconds, but those do not come in twenty-fourths."""
+    is_endless = not np.allclose(numbers * 1e4, np.round(numbers * 1e4), rtol=0, atol=1e-3)
+    return is_endless and np.allclose(numbers * 1_440, np.round(numbers * 1_440), rtol=0, atol=0.01)
 
 
 def without_row_numbers(frame: Any) -> Any:
