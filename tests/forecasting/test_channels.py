@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from systems import coupled_maps, lorenz_channels
 
 import lagloop as ll
@@ -131,6 +132,15 @@ def test_a_check_names_the_channel(linear):
     assert (seen.outliers[seen.outliers < 298].tolist(), seen.scores.shape) == ([100], (500, 3))
     assert 298 <= seen.change <= 305
     assert seen.summary.startswith("b: The series has changed")
+
+
+def test_pictures_mark_only_the_channel_that_left_the_model(linear):
+    model, frame = linear
+    later = frame[1_000:].copy()
+    later.iloc[450, 2] += 0.2
+    for draw, result in ((ll.plot.check, model.check(later)), (ll.plot.forecast, model.forecast(30, history=later))):
+        labels = [draw(result, channel=name, ax=Figure().subplots()).get_legend_handles_labels()[1] for name in "abc"]
+        assert ["Set aside" in own for own in labels] == [False, False, True]
 
 
 def test_a_backtest_covers_all_channels(linear):

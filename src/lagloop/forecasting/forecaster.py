@@ -12,7 +12,7 @@ from lagloop.forecasting.preparation.causes import LONGEST_BRIDGE, Causes
 from lagloop.forecasting.preparation.paces import FAR_FASTER
 from lagloop.forecasting.preparation.past import NO_DRIVE, Drive, Past
 from lagloop.forecasting.preparation.screening import NEW_LEVEL
-from lagloop.forecasting.results import Check
+from lagloop.forecasting.results import Check, Marks
 from lagloop.forecasting.state import Part, State, states_of, with_drift
 from lagloop.forecasting.uncertainty.bands import KNOWING_NOTHING
 from lagloop.series.calendars import DAY
@@ -45,6 +45,7 @@ class Start(NamedTuple):
     outlooks: list[Outlook]
     remarks: Remarks
     in_range: float
+    marks: tuple[Marks, ...]
 
 
 class Novelty(NamedTuple):
@@ -102,7 +103,7 @@ class Forecaster(NamedTuple):
         warnings += [f"{one.sentence} {notices.ENDS_THE_HORIZON}" for one in novelties[:1]]
         warnings += [one.sentence for one in novelties[1:]]
         remarks = Remarks(tuple(warnings), tuple(outliers), tuple(changes), any(one.is_doubtful for one in each))
-        return Start(series, outlooks, remarks, in_range)
+        return Start(series, outlooks, remarks, in_range, tuple(Marks(one.outliers, one.changes) for one in each))
 
     def _remarks(self, whole: Series, outlook: Outlook, first: int, fitted_from: int | None) -> Remarks:
         """Of one channel, whose state begins at position `first`."""
@@ -251,7 +252,9 @@ class Forecaster(NamedTuple):
         ]
         sentences += notices.by_channel(series, aside)
         outliers = np.array(sorted({at for wild, _ in found for at in wild}), dtype=np.int64)
-        return Check(series.shaped(scores[before:]), outliers, min(changes, default=None), " ".join(sentences), series)
+        marks = tuple(Marks(tuple(wild), tuple(sorted(some))) for wild, some in found)
+        change = min(changes, default=None)
+        return Check(series.shaped(scores[before:]), outliers, change, " ".join(sentences), series, marks)
 
     @property
     def _longest_reading(self) -> int:

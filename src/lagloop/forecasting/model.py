@@ -256,6 +256,7 @@ class Model(Record):
             tolerance,
             series,
             *remarks[:3],
+            marks=start.marks,
             scales=tuple(part.scale for part in self.parts),
             inputs=self._used_inputs(coded[: len(series.values) + steps]),
             is_chaotic=self.diagnosis.regime == "chaotic",

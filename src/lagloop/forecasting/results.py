@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from lagloop.support.records import Record
 from lagloop.support.words import in_prose
 
 _MOST_NAMED = 4  # channels in a sentence
+
+
+class Marks(NamedTuple):
+    """The positions of one channel's values that were set aside, and of its changes."""
+
+    outliers: tuple[int, ...]
+    changes: tuple[int, ...]
 
 
 class Forecast(Record):
@@ -34,6 +41,8 @@ class Forecast(Record):
     outliers, changes
         The same as positions in the history: of the values that were set aside, and of the first of each new level or
         of a stretch that the model does not follow.
+    marks
+        Each channel's own `outliers` and `changes`.
     scales
         The standard deviation of each fitted channel.
     inputs
@@ -52,6 +61,7 @@ class Forecast(Record):
     warnings: tuple[str, ...] = ()
     outliers: tuple[int, ...] = field(default=(), repr=False)
     changes: tuple[int, ...] = field(default=(), repr=False)
+    marks: tuple[Marks, ...] = field(default=(), repr=False)
     scales: tuple[float, ...] = field(default=(), repr=False)
     inputs: dict[str, Floats] = field(default_factory=dict, repr=False)
     is_chaotic: bool = field(default=False, repr=False)
@@ -71,7 +81,9 @@ class Forecast(Record):
         """The forecast of one channel, by name or position. Its horizon and warnings are still those of all."""
         at = self.history.place_of(which)
         columns = {name: getattr(self, name).reshape(len(self.values), -1)[:, at] for name in self._BY_CHANNEL}
-        return replace(self, history=self.history.channel(at), scales=self.scales[at : at + 1], **columns)
+        own: dict[str, Any] = {"marks": self.marks[at : at + 1], "scales": self.scales[at : at + 1]}
+        own |= self.marks[at]._asdict() if self.marks else {}
+        return replace(self, history=self.history.channel(at), **columns, **own)
 
     @property
     def summary(self) -> str:
@@ -190,6 +202,8 @@ class Check(Record):
         The first position from which the series no longer follows the model, or None.
     summary
         The same in a few sentences, with the series' own times.
+    marks
+        Each channel's own `outliers` and `changes`.
     """
 
     scores: Floats
@@ -197,6 +211,7 @@ class Check(Record):
     change: int | None
     summary: str = field(repr=False)
     series: Series = field(repr=False)
+    marks: tuple[Marks, ...] = field(repr=False)
 
     def __str__(self) -> str:
         return self.summary

@@ -57,11 +57,11 @@ def check(
     if channel is None and ax is None:
         return check_panels(seen, _new_figure(), simulated)
     at = seen.series.place_of(channel or 0)
-    series, outliers = seen.series.channel(at), seen.outliers.tolist()
+    series, (outliers, changes) = seen.series.channel(at), seen.marks[at]
     ax = _draw_observed(ax, series, 0, outliers)
     if simulated is not None:
         _draw_forecast(ax, simulated.channel(at))
-    _mark_events(ax, series, 0, outliers, [] if seen.change is None else [seen.change])
+    _mark_events(ax, series, 0, outliers, changes)
     return ax
 
 
