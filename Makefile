@@ -22,14 +22,17 @@ wheel: .venv/base
 	$(PYTHON) -m venv "$$folder/env" && cd "$$folder" && env/bin/pip install -q --no-compile lagloop-*.whl && \
 	env/bin/lagloop forecast sunspots.csv --steps 5 --report report.html
 
-# Some peers pin old releases of NumPy, SciPy and pandas, so they have their own environment.
 # For a part of the whole: make benchmarks ONLY="fits commands"
 benchmarks: .venv-benchmarks/installed
 	.venv-benchmarks/bin/python benchmarks/everything.py $(ONLY)
 
+# These cap Python, NumPy or pandas below lagloop's own, so their caps are ignored. statsforecast needs a C++ compiler.
+CAPPED_PEERS := jax-sysid==1.1.0 statsforecast==2.1.1 sysidentpy==0.9.2
+
 .venv-benchmarks/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-benchmarks
 	.venv-benchmarks/bin/pip install -q -e ".[benchmarks]"
+	.venv-benchmarks/bin/pip install -q --no-deps --ignore-requires-python $(CAPPED_PEERS)
 	touch $@
 
 .venv/base: pyproject.toml
