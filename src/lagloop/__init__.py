@@ -1,6 +1,66 @@
 """Sliding-window neural networks: forecast a series, name its motion, and know how far to trust the forecast."""
 
-import lazy_loader
+# Numba, pandas and matplotlib are slow to import, so each name is loaded when first used.
+lazy from lagloop import papers as papers
+lazy from lagloop import plot as plot
+lazy from lagloop import theory as theory
+lazy from lagloop.adapters.importing import import_network as import_network
+lazy from lagloop.designing.design import design as design
+lazy from lagloop.dynamics.attractors import Attractor as Attractor
+lazy from lagloop.dynamics.attractors import Motion as Motion
+lazy from lagloop.dynamics.attractors import attractor as attractor
+lazy from lagloop.dynamics.basins import attractors as attractors
+lazy from lagloop.dynamics.cycles import Cycle as Cycle
+lazy from lagloop.dynamics.cycles import cycle as cycle
+lazy from lagloop.dynamics.dimension import CorrelationDimension as CorrelationDimension
+lazy from lagloop.dynamics.dimension import correlation_dimension as correlation_dimension
+lazy from lagloop.dynamics.dimension import correlation_sum as correlation_sum
+lazy from lagloop.dynamics.exponents import Lyapunov as Lyapunov
+lazy from lagloop.dynamics.exponents import lyapunov as lyapunov
+lazy from lagloop.dynamics.generation import Run as Run
+lazy from lagloop.dynamics.generation import generate as generate
+lazy from lagloop.dynamics.orbit_diagrams import OrbitDiagram as OrbitDiagram
+lazy from lagloop.dynamics.orbit_diagrams import orbit_diagram as orbit_diagram
+lazy from lagloop.dynamics.spectra import Frequencies as Frequencies
+lazy from lagloop.dynamics.spectra import Spectrum as Spectrum
+lazy from lagloop.dynamics.spectra import frequencies as frequencies
+lazy from lagloop.dynamics.spectra import spectrum as spectrum
+lazy from lagloop.forecasting.backtesting import backtest as backtest
+lazy from lagloop.forecasting.diagnosis.result import Diagnosis as Diagnosis
+lazy from lagloop.forecasting.diagnosis.result import Evidence as Evidence
+lazy from lagloop.forecasting.diagnosis.result import InputEffect as InputEffect
+lazy from lagloop.forecasting.fitting import fit as fit
+lazy from lagloop.forecasting.many import Forecasts as Forecasts
+lazy from lagloop.forecasting.many import forecast_many as forecast_many
+lazy from lagloop.forecasting.model import Model as Model
+lazy from lagloop.forecasting.model import load as load
+lazy from lagloop.forecasting.results import Backtest as Backtest
+lazy from lagloop.forecasting.results import Check as Check
+lazy from lagloop.forecasting.results import Forecast as Forecast
+lazy from lagloop.forecasting.results import Validation as Validation
+lazy from lagloop.io.reading import read_series as read_series
+lazy from lagloop.io.reading import read_table as read_table
+lazy from lagloop.io.settings import read_network as read_network
+lazy from lagloop.learning.learnability import Learnability as Learnability
+lazy from lagloop.learning.learnability import learnability as learnability
+lazy from lagloop.learning.measures import length as length
+lazy from lagloop.learning.measures import one_step_error as one_step_error
+lazy from lagloop.learning.measures import overlap as overlap
+lazy from lagloop.learning.measures import prediction_error as prediction_error
+lazy from lagloop.learning.rules import Training as Training
+lazy from lagloop.learning.training import train as train
+lazy from lagloop.network.activation import Activation as Activation
+lazy from lagloop.network.builders import fourier_weights as fourier_weights
+lazy from lagloop.network.builders import random_network as random_network
+lazy from lagloop.network.network import Network as Network
+lazy from lagloop.report.page import write_report as write_report
+lazy from lagloop.studies.descriptions import build_network as build_network
+lazy from lagloop.studies.lessons import Lesson as Lesson
+lazy from lagloop.studies.lessons import teach as teach
+lazy from lagloop.studies.network_sweeps import sweep_networks as sweep_networks
+lazy from lagloop.support.errors import DivergenceError as DivergenceError
+lazy from lagloop.support.errors import InputError as InputError
+lazy from lagloop.sweeps.grid import load_sweep as load_sweep
+lazy from lagloop.sweeps.grid import sweep as sweep
 
-# Numba, pandas and matplotlib are slow to import, so the names listed in __init__.pyi are loaded when first used.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -150,3 +150,11 @@ def test_a_fingerprint_survives_use_and_a_new_process():
         [sys.executable, "-c", script, __file__, __name__], capture_output=True, text=True, check=True
     )
     assert done.stdout.split() == before
+
+
+def test_a_lazy_import_counts_the_same_before_and_after_its_use():
+    names = {"__name__": "script"}
+    exec("lazy from math import tau\ndef measure(): return tau", names)
+    before = fingerprint(names["measure"])
+    assert names["measure"]() == math.tau
+    assert fingerprint(names["measure"]) == before

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy import torch
+lazy from torch import nn
 
 from lagloop.adapters.stages import Affine, Foreign, Stage, leaky_stages
 from lagloop.support.checks import Floats
@@ -11,9 +13,6 @@ from lagloop.support.errors import InputError
 
 
 def read(model: Any) -> Foreign:
-    import torch
-    from torch import nn
-
     modules = list(_flattened(model))
     activations = {nn.Tanh: "tanh", nn.ReLU: "relu", nn.Sigmoid: "sigmoid"}
     kinds = [_kind(module, (nn.Linear, nn.LeakyReLU, *activations, nn.Identity, nn.Dropout)) for module in modules]
@@ -46,8 +45,6 @@ def _behaves_as(module: Any, kind: Any) -> bool:
 
 
 def _flattened(module: Any) -> Iterator[Any]:
-    from torch import nn
-
     if _behaves_as(module, nn.Sequential):
         for inner in module:
             yield from _flattened(inner)

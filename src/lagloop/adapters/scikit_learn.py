@@ -4,6 +4,12 @@ import warnings
 from typing import Any
 
 import numpy as np
+lazy from sklearn import preprocessing
+lazy from sklearn.compose import TransformedTargetRegressor
+lazy from sklearn.exceptions import NotFittedError
+lazy from sklearn.neural_network import MLPRegressor
+lazy from sklearn.pipeline import Pipeline
+lazy from sklearn.utils.validation import check_is_fitted
 
 from lagloop.adapters.stages import Affine, Foreign, Stage
 from lagloop.support.checks import Floats
@@ -22,10 +28,6 @@ def read(model: Any) -> Foreign:
 
 
 def _regressor(model: Any) -> list[Stage]:
-    from sklearn.compose import TransformedTargetRegressor
-    from sklearn.neural_network import MLPRegressor
-    from sklearn.pipeline import Pipeline
-
     if isinstance(model, Pipeline):
         *earlier, last = (step for _, step in model.steps)
         return [*(scaler for step in earlier for scaler in _scalers(step)), *_regressor(last)]
@@ -51,9 +53,6 @@ def _layers(model: Any) -> list[Stage]:
 
 
 def _scalers(step: Any) -> list[Affine]:
-    from sklearn import preprocessing
-    from sklearn.pipeline import Pipeline
-
     if step in (None, "passthrough") or (isinstance(step, preprocessing.FunctionTransformer) and step.func is None):
         return []
     if isinstance(step, Pipeline):
@@ -79,9 +78,6 @@ def _scalers(step: Any) -> list[Affine]:
 
 
 def _fitted(model: Any) -> Any:
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.validation import check_is_fitted
-
     try:
         check_is_fitted(model)
     except NotFittedError:

@@ -65,7 +65,7 @@ class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
         self.random_state = random_state
         super().__init__()
 
-    def _fit(self, y: Any, X: Any = None, fh: Any = None) -> "LagloopForecaster":
+    def _fit(self, y: Any, X: Any = None, fh: Any = None) -> LagloopForecaster:
         seed = (
             self.random_state.randint(2**31)
             if isinstance(self.random_state, np.random.RandomState)
@@ -76,7 +76,7 @@ class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
         self.model_ = fit(self._as_series(y, X), progress=False, **options)
         return self
 
-    def _update(self, y: Any, X: Any = None, update_params: bool = True) -> "LagloopForecaster":
+    def _update(self, y: Any, X: Any = None, update_params: bool = True) -> LagloopForecaster:
         self.history_, self.inputs_ = y.combine_first(self.history_)[y.columns], self._with_earlier(X)
         return self._fit(self.history_, self.inputs_) if update_params else self
 

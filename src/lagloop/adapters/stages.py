@@ -1,7 +1,7 @@
 """Another library's model as a chain of affine maps and activations, and the `Network` that computes the same."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +16,17 @@ class Affine(NamedTuple):
     matrix: Floats
     offset: Floats
 
-    def after(self, earlier: "Affine | None") -> "Affine":
+    def after(self, earlier: Affine | None) -> Affine:
         if earlier is None:
             return self
         return Affine(self.matrix @ earlier.matrix, self.matrix @ earlier.offset + self.offset)
 
-    def inverse(self) -> "Affine":
+    def inverse(self) -> Affine:
         matrix = np.asarray(np.linalg.inv(self.matrix), float)
         return Affine(matrix, -matrix @ self.offset)
 
 
-Stage: TypeAlias = Affine | str  # a string names a built-in activation
+type Stage = Affine | str  # a string names a built-in activation
 
 
 class Foreign(NamedTuple):

@@ -10,8 +10,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+lazy import cyclopts
+
 from lagloop.cli.console import say
 from lagloop.support.errors import InputError
+lazy from lagloop.cli import analyzing, checking, designing, forecasting, generating, learning, studies
 
 _BROKEN_PIPE = 141  # as if the signal had ended it
 _RARELY = 200_000  # new objects between collections
@@ -32,10 +35,6 @@ def _tidy_when_terminated() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    import cyclopts
-
-    from lagloop.cli import analyzing, checking, designing, forecasting, generating, learning, studies
-
     app = cyclopts.App(
         name="lagloop",
         help="Sliding-window neural networks: forecast a series, name its motion, and know how far to trust it.",

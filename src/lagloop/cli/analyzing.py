@@ -10,6 +10,7 @@ import lagloop as ll
 from lagloop.cli.console import begin, brief, show, show_json, show_table
 from lagloop.support.errors import InputError
 from lagloop.support.words import in_prose
+lazy from lagloop.plot import style
 
 _ALIGNING = 200  # windows
 _STABILITY = {True: "stable", False: "unstable", None: "undecided"}
@@ -114,8 +115,6 @@ def _show_analysis(results: dict[str, Any], states: list[dict[str, Any]]) -> Non
 
 
 def _draw_analysis(network: Any, series: Any, exponents: Any, path: Path) -> None:
-    from lagloop.plot import style
-
     series = series.reshape(len(series), -1)[:, 0]
     figure, axes = style.panels(2, 2)
     ll.plot.architecture(network, ax=axes[0])

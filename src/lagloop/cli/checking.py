@@ -1,17 +1,16 @@
 """`lagloop check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from lagloop.cli.console import begin, save_panels, saved_model, say, show_json, show_paragraph
 from lagloop.cli.reading import Reading
 from lagloop.support.errors import InputError
-
-if TYPE_CHECKING:
-    from lagloop.forecasting.model import Model
-    from lagloop.forecasting.results import Validation
+lazy from lagloop.forecasting.model import Model
+lazy from lagloop.forecasting.results import Validation
+lazy from lagloop.plot.forecasts import check_panels
 
 
 def check(
@@ -45,8 +44,6 @@ def check(
     say(f"Read {seen.series.span}")
     simulated = _simulated(saved, series)
     if plot:
-        from lagloop.plot.forecasts import check_panels
-
         save_panels(lambda figure: check_panels(seen, figure, simulated), plot)
     if json:
         time = None if seen.change is None else seen.series.label(seen.change)
@@ -57,7 +54,7 @@ def check(
     return int(seen.change is not None)
 
 
-def _simulated(model: "Model", series: Any) -> "Validation | None":
+def _simulated(model: Model, series: Any) -> Validation | None:
     if not model.causes.needs_inputs:
         return None
     try:
@@ -70,6 +67,6 @@ def _simulated(model: "Model", series: Any) -> "Validation | None":
     return simulated
 
 
-def figures_of(simulated: "Validation") -> dict[str, Any]:
+def figures_of(simulated: Validation) -> dict[str, Any]:
     """For JSON."""
     return {"steps": len(simulated.values), "error": simulated.error, "coverage": simulated.coverage}

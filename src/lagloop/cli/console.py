@@ -13,8 +13,15 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+lazy from matplotlib.figure import Figure
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+
 from lagloop.support.errors import InputError
 from lagloop.support.files import check_writable
+lazy from lagloop.forecasting.model import Model, load
+lazy from lagloop.kernels.compiler import on_first_compile
+lazy from lagloop.plot.style import picture_format, save
 
 
 def _printable(text: str, stream: Any) -> str:
@@ -61,9 +68,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, left: in
 
 def show_prose_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """A table whose long cells are wrapped to fit the terminal."""
-    from rich.console import Console
-    from rich.table import Column, Table
-
     table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*row)
@@ -101,8 +105,6 @@ def show_json(value: Any) -> None:
 
 
 def saved_model(path: Path) -> Any:
-    from lagloop.forecasting.model import Model, load
-
     if not isinstance(saved := load(path), Model):
         raise InputError(f"{path} holds a network, not a fitted model; run it with lagloop generate.")
     return saved
@@ -110,10 +112,6 @@ def saved_model(path: Path) -> Any:
 
 def save_panels(draw: Callable[[Any], Any], path: Path) -> None:
     """Have a forecast or a check drawn on a figure, and write that to a picture file."""
-    from matplotlib.figure import Figure
-
-    from lagloop.plot.style import save
-
     draw(figure := Figure((9.0, 4.0)))
     save(figure, path)
 
@@ -133,14 +131,10 @@ def begin(inputs: Iterable[str | Path | None], outputs: Iterable[Path | None], p
             raise InputError(f"Writing {output} would overwrite an input or another output; choose another name.")
         taken.append(output)
     if picture:
-        from lagloop.plot.style import picture_format
-
         picture_format(picture)
     _announce_compiling()
 
 
 @functools.cache  # a listener stays registered for the life of the process
 def _announce_compiling() -> None:
-    from lagloop.kernels.compiler import on_first_compile
-
     on_first_compile(lambda: say("Compiling for this machine; later runs will start much faster."))

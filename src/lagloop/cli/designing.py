@@ -40,7 +40,7 @@ def _numbers(text: str | None, option: str) -> list[float] | None:
         return None
     try:
         return [_quotient(*part.split("/", 1)) for part in text.split(",")]
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise InputError(f"{option} must be numbers or fractions with commas between them, not {text!r}.") from None
 
 

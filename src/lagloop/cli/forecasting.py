@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
@@ -16,11 +16,12 @@ from lagloop.cli.reading import Reading
 from lagloop.support.errors import InputError
 from lagloop.support.files import standard_stream
 from lagloop.support.words import counted
-
-if TYPE_CHECKING:
-    from lagloop.forecasting.model import Model
-    from lagloop.forecasting.results import Forecast
-    from lagloop.series.series import Series
+lazy from lagloop.forecasting.model import Model, check_request
+lazy from lagloop.forecasting.request import lacks_future
+lazy from lagloop.forecasting.results import Forecast
+lazy from lagloop.io.writing import write_csv
+lazy from lagloop.plot.forecasts import forecast_panels
+lazy from lagloop.series.series import Series
 
 _MOST_ROWS, _SPREAD_ROWS = 60, 24  # of all channels: that are shown in full, and that stand for any more
 _FEWEST_ROWS = 6  # of each channel
@@ -138,8 +139,6 @@ def forecast(
     """
     _refuse_conflicts(file, model, reading, fitting, many, has_single_outputs=bool(report or plot or save))
     begin([file, model], [output, report, save, many.diagnoses], plot)
-    from lagloop.forecasting.model import check_request
-
     check_request(steps, level, tolerance)
     request: dict[str, Any] = {"steps": steps, "level": level, "tolerance": tolerance}
     if file and (many.id or many.wide):
@@ -183,7 +182,7 @@ def _refuse_conflicts(
         raise InputError("--diagnoses and --scheduler are for many series; add --id or --wide.")
 
 
-def _require_future(series: "Series", steps: int) -> None:
+def _require_future(series: Series, steps: int) -> None:
     if series.inputs.names and series.future_rows < steps:
         raise InputError(
             f"The forecast needs inputs for {counted(steps, 'step')} after {series.label(len(series.values) - 1)}, but "
@@ -191,28 +190,22 @@ def _require_future(series: "Series", steps: int) -> None:
         )
 
 
-def _outcome(model: "Model", history: "Series | None", steps: int | None, level: float, tolerance: float) -> "Forecast":
+def _outcome(model: Model, history: Series | None, steps: int | None, level: float, tolerance: float) -> Forecast:
     """The forecast; or if that lacks future inputs, a simulation of what was measured."""
-    from lagloop.forecasting.request import lacks_future
-
     series = model.series if history is None else history
     if lacks_future(series, model.causes) and series.inputs.names and not steps:
         return model.validate(history, level=level)
     return model.forecast(steps, history=history, level=level, tolerance=tolerance)
 
 
-def _write(made: "Forecast", output: Path | None, plot: Path | None) -> None:
+def _write(made: Forecast, output: Path | None, plot: Path | None) -> None:
     if output:
-        from lagloop.io.writing import write_csv
-
         write_csv(made.to_frame(), output)
     if plot:
-        from lagloop.plot.forecasts import forecast_panels
-
         save_panels(lambda figure: forecast_panels(made, figure), plot)
 
 
-def _write_report(model: "Model", made: "Forecast", path: Path, file: str | None, options: dict[str, Any]) -> None:
+def _write_report(model: Model, made: Forecast, path: Path, file: str | None, options: dict[str, Any]) -> None:
     name = Path(file or "-").name  # a report is sent on, so it does not show folders
     heading = made.history.names[0].lower()
     is_unnamed = heading in ("", "value", "values", "y") or heading.startswith("column ")
@@ -232,7 +225,7 @@ def _flags(options: dict[str, Any]) -> Iterator[str]:
             yield from [f"--{flag}={value}"] if str(value).startswith("-") else [f"--{flag}", str(value)]
 
 
-def _as_json(model: "Model", made: "Forecast") -> dict[str, Any]:
+def _as_json(model: Model, made: Forecast) -> dict[str, Any]:
     found = {"diagnosis": asdict(model.diagnosis), "summary": f"{model.summary} {made.summary}"}
     said = {"warnings": made.warnings, "outliers": made.outliers, "changes": made.changes}
     if isinstance(made, ll.Validation):
@@ -242,7 +235,7 @@ def _as_json(model: "Model", made: "Forecast") -> dict[str, Any]:
     return {"forecast": lists, "horizon": made.horizon} | found | said
 
 
-def _show(model: "Model", made: "Forecast", *, is_other_data: bool) -> None:
+def _show(model: Model, made: Forecast, *, is_other_data: bool) -> None:
     show_paragraph("Of the data that the model was fitted to: " * is_other_data + model.summary, made.summary)
     if isinstance(made, ll.Validation):
         show()

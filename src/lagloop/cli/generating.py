@@ -3,8 +3,12 @@
 import sys
 from pathlib import Path
 
+lazy import pandas as pd
+
 import lagloop as ll
 from lagloop.cli.console import begin
+lazy from lagloop.io.writing import csv_text, write_csv
+lazy from lagloop.plot import style
 
 
 def generate(
@@ -41,10 +45,6 @@ def generate(
         Draw the series and its return map to this picture file.
     """
     begin([network], [output], plot)
-    import pandas as pd
-
-    from lagloop.io.writing import csv_text, write_csv
-
     run = ll.generate(
         ll.read_network(network),
         steps,
@@ -60,8 +60,6 @@ def generate(
         | ({} if run.fields is None else {f"field {unit + 1}": column for unit, column in enumerate(run.fields.T)})
     )
     if plot:
-        from lagloop.plot import style
-
         figure, axes = style.panels(2)
         ll.plot.series(table.iloc[-300:, 0], ax=axes[0])
         ll.plot.return_map(table.iloc[:, 0], ax=axes[1])

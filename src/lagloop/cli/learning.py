@@ -5,6 +5,7 @@ from typing import Any
 
 import lagloop as ll
 from lagloop.cli.console import begin, show, show_json, show_table
+lazy from lagloop.plot import style
 
 
 def learn(
@@ -79,8 +80,6 @@ def learn(
     if save:
         done.network.save(save)
     if plot:
-        from lagloop.plot import style
-
         figure, axes = style.panels(2)
         ll.plot.learning(done, ax=axes[0])
         ll.plot.series(errors, ax=axes[1]).set(xlabel="Steps ahead", ylabel="Prediction error")

@@ -11,6 +11,9 @@ from lagloop.cli.console import say, show_csv, show_json, show_table
 from lagloop.cli.reading import Reading
 from lagloop.cli.studies import connected
 from lagloop.support.files import standard_stream
+lazy from lagloop.io.reading import refuse_doubtful_code, split_names, time_column
+lazy from lagloop.io.writing import csv_text, write_csv
+lazy from lagloop.series.frames import names_among
 
 
 @Parameter(name="*", group=Group("Many series", sort_key=3))
@@ -38,9 +41,6 @@ class Many:
 
 def forecast_table(file: str, reading: Reading, many: Many, output: Path | None, json: bool, **options: Any) -> None:
     """Write or show the forecast of each series. The `options` are those of `forecast_many`."""
-    from lagloop.io.reading import time_column
-    from lagloop.io.writing import csv_text, write_csv
-
     table, columns, inputs = _read(file, reading, many)
     with connected(many.scheduler) as executor:
         found = ll.forecast_many(
@@ -70,9 +70,6 @@ def forecast_table(file: str, reading: Reading, many: Many, output: Path | None,
 
 def _read(file: str, reading: Reading, many: Many) -> tuple[Any, list[Any], list[Any]]:
     """The table, and the names of any columns of values and of inputs."""
-    from lagloop.io.reading import refuse_doubtful_code, split_names
-    from lagloop.series.frames import names_among
-
     table = ll.read_table(
         file,
         column=reading.column and [reading.column, reading.inputs or ""],

@@ -4,8 +4,10 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
+lazy import numpy as np
 
 from lagloop.cli.console import say
+lazy from lagloop.io.reading import read_recording
 
 
 @Parameter(name="*", group=Group("Reading the file", sort_key=1))
@@ -54,10 +56,6 @@ class Reading:
 
     def series(self, file: str, model: Any = None) -> Any:
         """With a saved `model`, its columns and time zone need not be named."""
-        import numpy as np
-
-        from lagloop.io.reading import read_recording
-
         series, _, count = read_recording(file, like=model and model.series, **asdict(self))
         if self.resample:
             say(f"Averaged {count:,} values into {np.isfinite(series.values).sum():,}, over steps of {self.resample}.")

@@ -8,6 +8,12 @@ from typing import Any
 import lagloop as ll
 from lagloop.cli.console import begin, say, show, show_prose_table, show_table
 from lagloop.support.errors import InputError
+lazy from lagloop.io.settings import read_sweep
+lazy from lagloop.io.writing import write_csv
+lazy from lagloop.plot import style
+lazy from lagloop.studies.measures import DEFAULT_MEASURE, MEASURES, measure_names
+lazy from lagloop.support.checks import whole_number
+lazy from lagloop.sweeps.tables import cell_table
 
 
 @contextmanager
@@ -60,13 +66,6 @@ def sweep(
     store = store or Path(f"{file.stem}.zarr")
     plot = plot or store.with_suffix(".png")
     begin([file, store], [output], plot)
-    from lagloop.io.settings import read_sweep
-    from lagloop.io.writing import write_csv
-    from lagloop.plot import style
-    from lagloop.studies.measures import DEFAULT_MEASURE, MEASURES, measure_names
-    from lagloop.support.checks import whole_number
-    from lagloop.sweeps.tables import cell_table
-
     cores = None if workers is None else whole_number(workers, "--workers", 1)
     network, grid, options = read_sweep(file)
     with connected(scheduler) as client:

@@ -70,7 +70,7 @@ class Lines(NamedTuple):
         output = np.kron(self.amplitudes, np.cos(angles)) / (_RING * scipy.special.j1(_FIELD))
         return Network([reading, rings, output], activation=["linear", "sin", "linear"])
 
-    def judge(self, lags: int) -> "LineJudge":
+    def judge(self, lags: int) -> LineJudge:
         waves = self._waves(np.arange(max(2 * lags, _SHORTEST_STRETCH)))
         return LineJudge(self.amplitudes, waves, np.asarray(np.linalg.pinv(waves), float))
 

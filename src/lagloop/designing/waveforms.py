@@ -75,7 +75,7 @@ class Waveform(NamedTuple):
             activation=["relu", "tanh", "linear"],
         )
 
-    def judge(self, lags: int) -> "WaveformJudge":
+    def judge(self, lags: int) -> WaveformJudge:
         return WaveformJudge(self.values, 2 * lags)
 
     def _by_sector(self) -> Floats:

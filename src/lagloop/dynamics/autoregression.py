@@ -138,7 +138,7 @@ class ExactFilter:
         self._gaps = (np.zeros(gaps, dtype=np.int64), np.zeros((gaps, width)), np.zeros(width))
         self._count = 0
 
-    def advance(self, stop: int) -> "ExactFilter":
+    def advance(self, stop: int) -> ExactFilter:
         while self.now < stop:
             checkpoint()
             end = min(stop, self.now + _STEPS_PER_CHECK)

@@ -58,7 +58,7 @@ class Filter:
         self.bounds = bounds_table(network)
         self._state: tuple[Any, ...] = (variances, float(noise.gain), self.bounds, covariance, aligned_zeros(2, width))
 
-    def advance(self, stop: int) -> "Filter":
+    def advance(self, stop: int) -> Filter:
         series = (self.observed.ravel(), self.estimates.ravel())
         while self.now < stop:
             checkpoint()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from lagloop.forecasting.fitting import fit
 from lagloop.forecasting.model import check_request
@@ -115,8 +116,6 @@ def forecast_many(
     >>> forecast_many({"a": [1, 2] * 20, "b": [5] * 20}, 3).diagnoses["regime"].tolist()
     ['periodic', 'constant']
     """
-    import pandas as pd
-
     steps, level, tolerance = check_request(steps, level, tolerance)
     if not (series := _split(table, id, time, inputs)):
         raise InputError("The table holds no series.")

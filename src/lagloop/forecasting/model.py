@@ -4,6 +4,7 @@ import os
 from dataclasses import field
 from functools import cached_property
 from typing import Any
+lazy from html import escape
 
 import numpy as np
 
@@ -235,7 +236,7 @@ class Model(Record):
 
     def _start(self, series: Series, coded: Floats, steps: int) -> Start:
         is_fitted = series is self.series
-        if is_fitted and not self.causes.used.any():
+        if is_fitted and not self.causes.causes:
             return self._own_start
         return self._forecaster.start(series, coded, steps, is_fitted=is_fitted)
 
@@ -277,8 +278,6 @@ class Model(Record):
         return f"Model({'driven' if self.diagnosis.is_driven else self.diagnosis.regime}, networks: {shapes})"
 
     def _repr_html_(self) -> str:
-        from html import escape
-
         return f"<p>{escape(self.summary)}</p><p><code>{escape(repr(self))}</code></p>"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import field, replace
 from typing import Any, ClassVar, NamedTuple, Self
+lazy from html import escape
 
 import numpy as np
 
@@ -137,8 +138,6 @@ class Forecast(Record):
         return frame_like(self.history.library, columns, self.history.time_type)
 
     def _repr_html_(self) -> str:
-        from html import escape
-
         sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in (self.summary, *self.warnings))
         return f"{sentences}{self.to_frame()._repr_html_()}"
 

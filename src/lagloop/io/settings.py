@@ -12,6 +12,7 @@ from lagloop.network.network import Network
 from lagloop.studies.descriptions import build_network
 from lagloop.support.checks import choice, finite_array, whole_number
 from lagloop.support.errors import InputError
+lazy from lagloop.forecasting.model import load
 
 
 class SweepFile(NamedTuple):
@@ -32,8 +33,6 @@ def read_network(path: str | os.PathLike[str]) -> Network:
     if Path(path).suffix.lower() == ".toml" or str(path) == "-":
         description = _read_toml(path)
         return build_network(description.get("network", description))
-    from lagloop.forecasting.model import load
-
     if not isinstance(saved := load(path), Network):
         raise InputError(f"{path} holds a fitted model, not a network; run it with lagloop forecast --model.")
     return saved

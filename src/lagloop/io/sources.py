@@ -10,9 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from bs4 import UnicodeDammit
+lazy from pyarrow.parquet import read_metadata
+lazy from scipy.io import loadmat, whosmat
 
 from lagloop.series.calendars import LONGEST_SERIES
 from lagloop.support.errors import InputError
+lazy from lagloop.io.workbooks import read_sheet
 
 LARGEST_FILE = 500_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -36,12 +41,10 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
-    from bs4 import UnicodeDammit
-
     content = read_bytes(path)
     try:
         found = content.decode(encoding) if encoding else UnicodeDammit(content, user_encodings=_WESTERN).unicode_markup
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise InputError(f"{path} cannot be read with the encoding {encoding!r}.") from None
     if found is None or "\0" in found[:1_000]:
         raise InputError(
@@ -53,8 +56,6 @@ def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
 
 def read_source(path: str | os.PathLike[str], encoding: str | None, sheet: str | None) -> Any:
     """Text, `Cells`, or a pandas frame."""
-    from lagloop.io.workbooks import read_sheet
-
     suffix = Path(path).suffix.lower()
     typed = {".parquet": _parquet, ".npy": _npy, ".mat": _mat}
     if suffix not in (*_WORKBOOKS, *typed):
@@ -81,26 +82,18 @@ def _refuse_expanding(rows: int, values: int, content: io.BytesIO) -> None:
 
 
 def _parquet(content: io.BytesIO) -> Any:
-    import pandas as pd
-    from pyarrow.parquet import read_metadata
-
     metadata = read_metadata(content)
     _refuse_expanding(metadata.num_rows, metadata.num_rows * metadata.num_columns, content)
     return pd.read_parquet(content)
 
 
 def _npy(content: io.BytesIO) -> Any:
-    import pandas as pd
-
     frame = pd.DataFrame(np.squeeze(np.load(content, allow_pickle=False)))
     return frame.rename(columns=lambda name: f"column {name + 1}" if isinstance(name, int) else name)
 
 
 def _mat(content: io.BytesIO) -> Any:
     """The arrays of numbers that have the commonest length are its columns, and single numbers its settings."""
-    import pandas as pd
-    from scipy.io import loadmat, whosmat
-
     shapes = [shape for _, shape, _ in whosmat(content)]
     _refuse_expanding(max(map(max, shapes)), sum(map(math.prod, shapes)), content)
     found = loadmat(content, simplify_cells=True)

@@ -6,6 +6,8 @@ import re
 import zipfile
 from typing import Any
 
+lazy from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
 from lagloop.io.cells import Cells
 from lagloop.support.errors import InputError
 
@@ -20,8 +22,6 @@ _REPEATS = re.compile(
 
 
 def read_sheet(content: io.BytesIO, name: str | None) -> Cells:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
     _refuse_sparse(content)
     content.seek(0)
     book = CalamineWorkbook.from_filelike(content)

@@ -4,11 +4,10 @@ import contextlib
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from numba.core import event
 
 # Kernels never allocate, so reference counting is off. No fast-math flag is set: NaN stays meaningful, and
 # every fused multiply-add and every reordered sum is written out.
@@ -17,7 +16,7 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba checks only the function's own file, so an edited helper would otherwise leave stale code in use.
     function.__qualname__ += f"_{_DIGEST}"
@@ -47,15 +46,13 @@ def _forgive(cache: Any) -> None:
     cache.load_overload, cache.save_overload = load_overload, save_overload
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper that only kernels call."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:
     """Call `announce` once, if a kernel is not in the disk cache and has to be compiled."""
-    from numba.core import event
-
     pending = [announce]
 
     class Listener(event.Listener):  # type: ignore[misc]

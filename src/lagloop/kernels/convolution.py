@@ -9,7 +9,6 @@ A spectrum is an array (B, 2, vector) of real and imaginary parts.
 """
 
 import functools
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from lagloop.kernels.recurrence import advance
 from lagloop.kernels.simd import SINGLE, Lanes, Vector, fma, load, load_scalar, store
 from lagloop.support.checks import Floats
 
-Point: TypeAlias = tuple[Vector, Vector]  # real and imaginary parts
+type Point = tuple[Vector, Vector]  # real and imaginary parts
 
 
 @functools.cache

@@ -10,11 +10,9 @@ Known inputs are no part of this. What they add to the first layer's fields is f
 step; it is None for a network without inputs, and the compiler then leaves it out.
 """
 
-from typing import TypeAlias
-
 from lagloop.support.checks import Floats, Integers
 
-Packed: TypeAlias = tuple[Integers, Floats, Floats]
+type Packed = tuple[Integers, Floats, Floats]
 
 # Columns of `layout`, which has a row per layer. Sizes and offsets count floats.
 INPUTS = 0

@@ -9,15 +9,15 @@ Offsets count float64 values from the start of a contiguous array, and are not c
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-Vector: TypeAlias = Any
-Lanes: TypeAlias = tuple[int, ...]
+type Vector = Any
+type Lanes = tuple[int, ...]
 
 SINGLE: Lanes = (0,)
 BUNDLE: Lanes = (0,) * 16

@@ -135,7 +135,7 @@ class LevenbergMarquardt:
             return False
         self.curvature, descent = products[:-1, :-1], products[-1, :-1] - self.decay * (parameters - self.anchor)
         self.damping = self.damping or 1e-3 * float(
-            self.curvature.diagonal()[self.damped].sum() / max(self.damped.sum(), 1)
+            self.curvature.diagonal()[self.damped].sum() / max(int(self.damped.sum()), 1)
         )
         damping = self.damping
         for _ in range(_RETRIES):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,6 @@ from lagloop.network.window import Window
 from lagloop.support.archive import write_archive
 from lagloop.support.checks import Floats, finite_array, real_array, whole_number
 from lagloop.support.errors import InputError
-
-Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -119,7 +117,7 @@ class Network:
         first = "+".join(f"{lags}x{count}" if count > 1 else str(lags) for lags, count in read if count)
         return ":".join(map(str, (first, *self.hidden, self.channels)))
 
-    def replace(self, **changes: Any) -> "Network":
+    def replace(self, **changes: Any) -> Network:
         """A copy with some of the constructor's arguments changed."""
         return Network(**(self.arguments() | changes))
 
@@ -167,7 +165,7 @@ def saved_form(network: Network) -> dict[str, Any]:
     return network.arguments()
 
 
-def derived(network: Network, key: Hashable, compute: Callable[[], Derived]) -> Derived:
+def derived[Derived](network: Network, key: Hashable, compute: Callable[[], Derived]) -> Derived:
     """Remember something computed from a network, such as its packed form."""
     known: dict[Hashable, Derived] = vars(network)["_derived"]
     if key not in known:

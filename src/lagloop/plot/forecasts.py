@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+lazy from matplotlib import pyplot
 
 from lagloop.dynamics.spectra import spectrum
 from lagloop.forecasting.results import Backtest, Check, Forecast, Validation
@@ -78,8 +79,6 @@ def check_panels(seen: Check, figure: Figure, simulated: Validation | None = Non
 
 
 def _new_figure() -> Figure:
-    from matplotlib import pyplot
-
     return pyplot.figure()
 
 

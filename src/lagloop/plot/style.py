@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy from matplotlib import pyplot
 
 from lagloop.support.checks import choice
 from lagloop.support.files import replacing
@@ -29,8 +30,6 @@ def label_text(text: str, most: int = 60) -> str:
 def prepared(ax: Axes | None, xlabel: str | None = None, ylabel: str | None = None) -> Axes:
     """The given axes or new ones, labelled."""
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     if xlabel is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from lagloop.series import slots
 from lagloop.support.checks import Floats, Integers
@@ -79,7 +80,7 @@ class Calendar:
         """Whether its times are mere row numbers, which say nothing of the step."""
         return (self.unit, self.step, self.detail) == ("number", 1, "")
 
-    def step_differs(self, other: "Calendar", count: int) -> bool:
+    def step_differs(self, other: Calendar, count: int) -> bool:
         """Whether `count` times of an `other` calendar show that it has another step."""
         if count < 2 or self.counts_rows or other.counts_rows or self.describe(1) == other.describe(1):
             return False
@@ -116,8 +117,6 @@ class Calendar:
         counts = self.origin + self.step * np.arange(start, stop)
         if self.unit == "number":
             return counts
-        import pandas as pd
-
         if self.unit == "period":
             return pd.PeriodIndex.from_ordinals(counts, freq=self.detail)
         if self.unit == "nanosecond":
@@ -192,8 +191,6 @@ def plural(unit: str) -> str:
 
 def calendar_of(times: Any, name: str = "") -> tuple[Calendar, Integers]:
     """The calendar of distinct, increasing times (a pandas index), and each one's position on it."""
-    import pandas as pd
-
     if isinstance(times, pd.PeriodIndex):
         return _regular(Calendar("period", detail=times.freqstr), times.asi8, times)
     if isinstance(times, pd.TimedeltaIndex):
@@ -244,8 +241,6 @@ def slot_counts(calendar: Calendar, times: Any) -> Integers:
 
 def positions_on(calendar: Calendar, times: Any) -> Integers:
     """Of these times (a pandas index), with -1 for those that lie before the calendar's start or between its steps."""
-    import pandas as pd
-
     if calendar.unit == "number":
         numbers = times.total_seconds() if isinstance(times, pd.TimedeltaIndex) else times
         places = (np.asarray(numbers, dtype=float) - calendar.origin) / calendar.step

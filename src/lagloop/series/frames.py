@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
+lazy import narwhals
+lazy import pandas as pd
+lazy import polars
 
 from lagloop.support.errors import InputError
 
@@ -13,9 +16,6 @@ _TIME_NAMES = (*_DATE_NAMES, "t", "month", "day", "hour", "seconds", "step", "in
 
 def as_pandas(frame: Any) -> Any:
     """Any library's frame or column as a pandas frame, without needing pyarrow."""
-    import narwhals
-    import pandas as pd
-
     if isinstance(frame, pd.DataFrame):
         return frame
     try:
@@ -55,11 +55,8 @@ def library_of(given: Any) -> str:
 
 def frame_like(library: str, columns: dict[str, Any], time_type: str = "") -> Any:
     """A frame of the same library as the input, whose column "time" has that type."""
-    import pandas as pd
-
     if library != "polars":
         return pd.DataFrame(columns).astype({"time": time_type} if time_type else {})
-    import polars
 
     def converted(name: str, column: Any) -> Any:
         values = pd.Series(column)
@@ -107,16 +104,12 @@ def _listed(names: Any) -> str:
 
 def as_dates(index: Any) -> Any:
     """A DatetimeIndex, if it holds dates of any other type."""
-    import pandas as pd
-
     is_dated = index.dtype.kind == "M" or pd.api.types.infer_dtype(index) in ("date", "datetime")
     return pd.DatetimeIndex(index) if is_dated and not isinstance(index, pd.DatetimeIndex) else index
 
 
 def with_dates_as_index(frame: Any) -> Any:
     """The frame indexed by its column of dates, if it has one. Numbers are never taken for times."""
-    import pandas as pd
-
     if (index := as_dates(frame.index)) is not frame.index:
         return frame.set_axis(index)
     kinds = ["date" if column.dtype.kind == "M" else pd.api.types.infer_dtype(column) for _, column in frame.items()]
@@ -129,8 +122,6 @@ def with_dates_as_index(frame: Any) -> Any:
 
 def with_time_index(frame: Any, time: str | None, taken: tuple[Any, ...] = ()) -> Any:
     """The frame indexed by its time column, if it has one."""
-    import pandas as pd
-
     if frame.columns.has_duplicates:
         raise InputError(f"The columns must have different names, but they are {_listed(frame.columns)}.")
     if time is not None:

@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import holidays
+lazy import pandas as pd
 
 from lagloop.support.checks import Integers
 from lagloop.support.errors import InputError
@@ -24,8 +26,6 @@ class Holidays(NamedTuple):
 
 
 def _of_region(region: str, years: range) -> Any:
-    import holidays
-
     country, _, part = region.partition("-")
     try:
         # Names are saved with a model, so they must not follow the machine's language.
@@ -38,8 +38,6 @@ def _of_region(region: str, years: range) -> Any:
 
 def holidays_of(given: Any) -> Holidays:
     """From the `holidays` argument of `fit`."""
-    import pandas as pd
-
     if isinstance(given, str) and not given[:1].isdigit():
         _of_region(given.upper(), range(0))
         return Holidays(given.upper())
@@ -48,6 +46,6 @@ def holidays_of(given: Any) -> Holidays:
         if listed and not any(isinstance(day, int | float | np.number) for day in listed):
             dates = pd.DatetimeIndex(pd.to_datetime(listed, format="ISO8601")).tz_localize(None).dropna()
             return Holidays(days=np.unique(dates.to_numpy().astype("datetime64[D]").astype(np.int64)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f'holidays must be a country such as "US", or dates such as "2024-12-25", not {given!r:.60}.')

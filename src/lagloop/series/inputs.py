@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from lagloop.series.calendars import Calendar, positions_on
 from lagloop.series.codes import without_codes
@@ -25,7 +26,7 @@ class Inputs(NamedTuple):
     levels: tuple[tuple[str, ...], ...] = ()
     named: bool = False
 
-    def standing_for(self, known: "Inputs") -> "Inputs":
+    def standing_for(self, known: Inputs) -> Inputs:
         """With the `known` names, in any letter case. Others take those that are left, in order, if as many are."""
         renamed = {name: same[0] for name in self.names if (same := names_among(known.names, [name]))}
         renamed |= {name: name for name in self.names if name in known.names}
@@ -67,8 +68,6 @@ def inputs_on(calendar: Calendar, given: Any, rows: Integers, following: int) ->
 
 
 def _as_table(given: Any) -> Any:
-    import pandas as pd
-
     if isinstance(given, np.ndarray | list | tuple | range | dict | pd.Series):
         try:
             return with_dates_as_index(pd.DataFrame(given))
@@ -79,8 +78,6 @@ def _as_table(given: Any) -> Any:
 
 def _is_timed(index: Any, calendar: Calendar) -> bool:
     """Plain row numbers say nothing of time, and dates say nothing to a series without them."""
-    import pandas as pd
-
     if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
         return calendar.unit != "number"
     if isinstance(index, pd.TimedeltaIndex):
@@ -90,8 +87,6 @@ def _is_timed(index: Any, calendar: Calendar) -> bool:
 
 
 def _coded(column: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
-    import pandas as pd
-
     column = column.infer_objects()
     if column.dtype.kind in "cMm":
         raise InputError(f"The input {name!r} must hold real numbers or categories, not {column.dtype}.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from lagloop.series.calendars import LONGEST_SERIES, Calendar, calendar_of, slot_counts
 from lagloop.series.codes import without_codes
@@ -118,8 +119,6 @@ def _values_of(given: Any, column: Any, time: str | None, zone: str | None) -> t
 
 
 def _from_pandas(given: Any, library: str) -> tuple[Series, Integers | None]:
-    import pandas as pd
-
     given = given.iloc[:, 0] if given.shape[1:] == (1,) else given
     name = "" if given.ndim > 1 or given.name is None else str(given.name)
     channels = tuple(map(str, given.columns)) if given.ndim > 1 else ()
@@ -181,8 +180,6 @@ def _check_length(length: int) -> None:
 
 def _on_calendar(values: Floats, times: Any) -> tuple[Floats, Calendar, Integers]:
     """The values at regular steps, their calendar, and the position that each row went to."""
-    import pandas as pd
-
     times = as_dates(times)
     if times.dtype.kind not in "iufMm" and not isinstance(times, pd.PeriodIndex):
         raise InputError(f"The times must be dates or numbers, not {times[0]!r}; convert them with pandas.to_datetime.")

@@ -44,7 +44,7 @@ class Series(NamedTuple):
             return self.names.index(choice(channel, "channel", self.names))
         return whole_number(channel, "channel", 0, len(self.names) - 1)
 
-    def channel(self, index: int) -> "Series":
+    def channel(self, index: int) -> Series:
         return self._replace(values=self.table[:, index], name=self.names[index], channels=())
 
     def shaped(self, table: Floats) -> Floats:
@@ -55,7 +55,7 @@ class Series(NamedTuple):
         """The time of a value, as text."""
         return time_labels(self.calendar.times(position, position + 2))[0]
 
-    def counted_in(self, unit: str | None) -> "Series":
+    def counted_in(self, unit: str | None) -> Series:
         """With the unit of its times named."""
         if unit is None:
             return self
@@ -65,7 +65,7 @@ class Series(NamedTuple):
             raise InputError("unit is for times that are plain numbers, but this series has dates.")
         return self._replace(calendar=replace(self.calendar, detail=unit.strip()))
 
-    def follows(self, earlier: "Series") -> bool:
+    def follows(self, earlier: Series) -> bool:
         """Whether the times, if there are any, go straight on from those of an `earlier` series."""
         return (self.calendar.unit, self.calendar.origin) != ("number", 0) and self.label(0) == earlier.label(
             len(earlier.values)

@@ -3,9 +3,10 @@
 import functools
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import xarray
 
 from lagloop.dynamics.generation import run_orbits
 from lagloop.network.network import Network
@@ -14,9 +15,6 @@ from lagloop.studies.measures import DEFAULT_MEASURE, MEASURES, Orbits, measure_
 from lagloop.support.checks import choice, number, whole_number
 from lagloop.support.errors import InputError
 from lagloop.sweeps.grid import sweep
-
-if TYPE_CHECKING:
-    import xarray
 
 _PER_ORBIT = ("noise", "start")
 _OPTIONS = tuple(dict.fromkeys(name for measure in MEASURES.values() for name in measure.accepted))
@@ -31,7 +29,7 @@ def sweep_networks(
     store: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
     **options: Any,
-) -> "xarray.Dataset":
+) -> xarray.Dataset:
     """Measure a family of networks over a grid of their parameters.
 
     Parameters

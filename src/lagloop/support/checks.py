@@ -3,17 +3,17 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lagloop.support.errors import InputError
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
-Mask: TypeAlias = NDArray[np.bool_]
-Seed: TypeAlias = int | np.random.Generator | None
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
+type Seed = int | np.random.Generator | None
 
 MOST_VALUES = 2_000_000_000  # in one result: 16 GB
 
@@ -42,7 +42,7 @@ def real_array(values: Any, name: str) -> Floats:
     try:
         if not np.iscomplexobj(values):
             return np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{name} must be a rectangular array of real numbers.")
 
@@ -70,7 +70,7 @@ def choice(value: Any, name: str, known: Collection[str]) -> str:
 def generator(rng: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The seed must be a whole number of at least 0 or a Generator, not {rng!r}.") from None
 
 

@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-Derived = TypeVar("Derived")
+from typing import Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +13,7 @@ class Memo:
     _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     _locks: dict[Hashable, threading.Lock] = field(default_factory=dict, init=False, repr=False)
 
-    def derived(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
+    def derived[Derived](self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
         """Something that depends on this value and the `key` alone. Only one thread computes it."""
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._known:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from loky import cpu_count
+lazy from threadpoolctl import ThreadpoolController
 
 from lagloop.support.checks import whole_number
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
@@ -26,8 +26,6 @@ def core_count() -> int:
 
 @functools.cache
 def _quota() -> int:
-    from loky import cpu_count
-
     return int(cpu_count())
 
 
@@ -64,7 +62,9 @@ def _start_worker(stop: threading.Event) -> None:
         _blas().select(internal_api="mkl").limit(limits=1)  # MKL's limit is that of each thread
 
 
-def map_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> list[Result]:
+def map_threads[Item, Result](
+    job: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> list[Result]:
     """Return `job` of each item, in order. Calls made from inside a job stay on its thread."""
     items = list(items)
     if len(items) == 1 and threads is None:
@@ -91,7 +91,6 @@ def map_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: i
 @functools.cache
 def _blas() -> Any:
     import scipy.linalg  # noqa: F401  SciPy's own BLAS must be loaded to be found.
-    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
@@ -124,7 +123,7 @@ class _SerialBlas:
                 _on_new_thread(self.limit.restore_original_limits)
 
 
-def _on_new_thread(job: Callable[[], Result]) -> Result:
+def _on_new_thread[Result](job: Callable[[], Result]) -> Result:
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(job).result()
 

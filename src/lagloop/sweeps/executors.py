@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from numbers import Integral
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from loky import get_reusable_executor
 
 from lagloop.support.checks import whole_number
 from lagloop.support.errors import InputError
 from lagloop.support.threads import core_count, on_one_core
-
-Key = TypeVar("Key")
 
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -46,8 +46,6 @@ class Workers:
     def __init__(self, executor: Any) -> None:
         self._folder = None
         if executor is None or isinstance(executor, Integral):
-            from loky import get_reusable_executor
-
             most = core_count() if executor is None else whole_number(executor, "executor", 1)
             processes = min(most, core_count())
             executor, self._folder = (
@@ -78,7 +76,7 @@ class Workers:
         except TypeError as error:  # Dask's way of saying so
             raise pickle.PicklingError from error
 
-    def completed(self, job: Callable[..., Any], tasks: Iterable[tuple[Key, Any]]) -> Iterator[tuple[Key, Any]]:
+    def completed[Key](self, job: Callable[..., Any], tasks: Iterable[tuple[Key, Any]]) -> Iterator[tuple[Key, Any]]:
         """Yield each task's key with `job` of its argument, as they finish. Tasks are drawn only as room frees up."""
         running: dict[Future[Any], Key] = {}
         finished: SimpleQueue[Future[Any]] = SimpleQueue()

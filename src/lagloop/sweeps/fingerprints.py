@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator, MappingView
 from numbers import Number
 from pathlib import PurePath
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,8 @@ class _Walk:
         self.seen: dict[tuple[int, str | None], tuple[Any, str]] = {}  # holding the object keeps its id its own
 
     def parts(self, value: Any, open_values: list[Any], home: str | None) -> Iterator[str | bytes]:
+        if isinstance(value, LazyImportType):  # it must count the same before its first use as after
+            value = value.resolve()
         if isinstance(value, np.generic):
             value = value.item()
         if value is None or isinstance(value, Number | str | bytes | range | PurePath):

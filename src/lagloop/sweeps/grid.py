@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import xarray
 
 from lagloop.support.checks import whole_number
 from lagloop.support.errors import InputError
@@ -20,9 +21,8 @@ from lagloop.support.progress import progress_bar
 from lagloop.sweeps.cells import measure_cells
 from lagloop.sweeps.executors import Workers
 from lagloop.sweeps.fingerprints import fingerprint
-
-if TYPE_CHECKING:
-    import xarray
+lazy from lagloop.sweeps.results import FORMAT_VERSION, PENDING, Results
+lazy from lagloop.sweeps.store import open_store, writing
 
 MOST_CELLS = 100_000_000
 _TASK_SECONDS = 0.5  # long enough to hide the cost of a task, short enough that little is lost with one
@@ -37,7 +37,7 @@ def sweep(
     store: str | os.PathLike[str] | None = None,
     batch: int | None = None,
     progress: bool | None = None,
-) -> "xarray.Dataset":
+) -> xarray.Dataset:
     """Call ``measure(**cell)`` on every cell of a grid, in parallel.
 
     Parameters
@@ -70,8 +70,6 @@ def sweep(
     array([[10, 20],
            [20, 40]])
     """
-    from lagloop.sweeps.results import FORMAT_VERSION, PENDING, Results
-
     if not callable(measure):
         raise InputError(f"The measure must be a function, not {measure!r}.")
     axes = _axes(grid)
@@ -82,8 +80,6 @@ def sweep(
         if store is None:
             results = Results({name: len(values) for name, values in axes.items()}, settings)
         else:
-            from lagloop.sweeps.store import writing
-
             results = stack.enter_context(
                 writing(_folder(store), settings | _identity(measure, batch, axes, coordinates))
             )
@@ -105,10 +101,8 @@ def sweep(
     return dataset
 
 
-def load_sweep(store: str | os.PathLike[str]) -> "xarray.Dataset":
+def load_sweep(store: str | os.PathLike[str]) -> xarray.Dataset:
     """What a store holds so far, without its measure. Cells still to do have the status "pending"."""
-    from lagloop.sweeps.store import open_store
-
     results = open_store(_folder(store), read_only=True)
     return results.dataset({name: _labels_read(labels) for name, labels in results.settings["grid"].items()})
 
@@ -171,7 +165,7 @@ def _settings(measure: Callable[..., Any]) -> dict[str, Any]:
 def _for_json(value: Any) -> Any:
     try:
         json.dumps(value, default=repr)
-    except (TypeError, ValueError):  # keys that are not text, or a value that contains itself
+    except TypeError, ValueError:  # keys that are not text, or a value that contains itself
         return repr(value)
     return value
 

@@ -1,11 +1,12 @@
 """Two units that share two wavenumbers: do they lock onto one, or keep both? (Section VI.B of the paper.)"""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import scipy  # its slow modules load on first use
 from numpy.typing import ArrayLike
+lazy import xarray
 
 from lagloop.network.builders import fourier_weights
 from lagloop.network.network import Network
@@ -13,9 +14,6 @@ from lagloop.support.errors import InputError
 from lagloop.sweeps.grid import sweep
 from lagloop.theory.linear import with_ratio
 from lagloop.theory.states import solve
-
-if TYPE_CHECKING:
-    import xarray
 
 
 def overlapping_network(
@@ -55,7 +53,7 @@ def _locking_cell(d1: float, d2: float, **settings: Any) -> dict[str, str]:
     return {"locking": locking(overlapping_network(d1, d2, **settings))}
 
 
-def locking_map(d1: ArrayLike, d2: ArrayLike, *, executor: Any = None, **settings: Any) -> "xarray.DataArray":
+def locking_map(d1: ArrayLike, d2: ArrayLike, *, executor: Any = None, **settings: Any) -> xarray.DataArray:
     """`locking` over the (D1, D2) plane. The `settings` are those of `overlapping_network`."""
     overlapping_network(0.0, 0.0, **settings)  # bad settings should raise here, not fail in every cell
     grid = {"d1": np.ravel(d1), "d2": np.ravel(d2)}

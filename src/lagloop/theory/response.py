@@ -1,14 +1,12 @@
 """The frequency response of weights, and where a feedback loop through them is in phase."""
 
-from typing import TypeAlias
-
 import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
 from lagloop.support.checks import Floats, Integers
 
-Complexes: TypeAlias = NDArray[np.complex128]
+type Complexes = NDArray[np.complex128]
 
 MOST_MODES = 8  # every combination of them is solved
 

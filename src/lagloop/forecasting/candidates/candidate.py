@@ -62,7 +62,7 @@ class Candidate(ABC):
         """What it shares with candidates that differ only in size or in detail, and so would add little to a blend."""
         return type(self), self.traits.follows_level
 
-    def neighbours(self) -> tuple["Candidate", ...]:
+    def neighbours(self) -> tuple[Candidate, ...]:
         """Variants that are cheap to fit once this one has been. The search moves on to one that does better."""
         return ()
 

@@ -58,7 +58,7 @@ class Ensemble(NamedTuple):
         """Whether the late blend serves from the first lead, for want of a history."""
         return self.late is not None and len(self.late.shares) == 1
 
-    def usable_with(self, past: Past) -> "Ensemble":
+    def usable_with(self, past: Past) -> Ensemble:
         """The members that can start from these values."""
         if self.late is not None:
             return self._for_history_of(len(past), self.late)
@@ -71,7 +71,7 @@ class Ensemble(NamedTuple):
         weights = self.weights[usable]
         return self._replace(members=tuple(self.members[index] for index in usable), weights=weights / weights.sum())
 
-    def _for_history_of(self, length: int, late: Late) -> "Ensemble":
+    def _for_history_of(self, length: int, late: Late) -> Ensemble:
         """Members were chosen for the early leads with full windows. If most are not, this is a simulation."""
         needs = [one.network.lags / (_EXACT_REACH if one.is_exact else 1) for one in self.members]
         weights = self.weights * np.less_equal(needs, length)

@@ -81,7 +81,7 @@ class Plant(Candidate):
         shape = self.shape
         return Traits(linear=not shape.hidden, follows_level=shape.on_changes, lags=shape.lags[-1], joint=True)
 
-    def stages(self) -> list["Plant"]:
+    def stages(self) -> list[Plant]:
         return [replace(self, stage=stage) for stage in range(len(_STAGES))]
 
     def fit(self, data: Data, earlier: Member | None) -> Member:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
 
 from lagloop.forecasting.candidates.basis import Shape
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Traits
@@ -130,8 +131,6 @@ def survey(plan: Plan) -> Survey:
 
 def _mirror(data: Data, probe: Member) -> float | None:
     """The value about which the rule holds as well for the series turned upside down. It is worth twice the data."""
-    from scipy.optimize import minimize_scalar
-
     windows, targets = data.windows(probe.network.lags, _TESTED_ROWS)
 
     def mirrored_error(centre: float) -> float:

@@ -155,7 +155,7 @@ class WideLayer:
         signs = (1, -1)[: 1 + self.shape.odd]
         return [evaluate_fields(layer, fields + sign * self.biases, deltas=False).values[0] for sign in signs]
 
-    def given(self, data: Data) -> "WideLayer":
+    def given(self, data: Data) -> WideLayer:
         """A copy that has also seen the rows by which the data have grown."""
         data = centred(data, self.shape)
         rows = data.rows(self.lags)[:: self.stride]

@@ -5,6 +5,8 @@ oscillation. Chaos sets each cycle's size and length by a curved rule, which nea
 """
 
 import numpy as np
+lazy from scipy.ndimage import gaussian_filter1d
+lazy from scipy.signal import find_peaks, resample
 
 from lagloop.forecasting.preparation.timescales import FLOW
 from lagloop.support.checks import Floats
@@ -21,9 +23,6 @@ def cycles_of(values: Floats, period: float) -> Floats:
     """A row per cycle: the height of its peak, the depth of the trough before that, and its length."""
     if period <= FLOW:  # each value of a map is a cycle of its own
         return values[:, None]
-    from scipy.ndimage import gaussian_filter1d
-    from scipy.signal import find_peaks, resample
-
     # Otherwise a peak's height would depend on where the samples fall, and that follows a rule of its own.
     finer = -(-_FINE // round(period))
     smooth = gaussian_filter1d(resample(values, finer * len(values)), _SMOOTHING * period * finer)

@@ -90,7 +90,7 @@ class Causes(NamedTuple):
         """By column."""
         return np.take(np.array([cause.used for cause in self.causes], dtype=bool), self.owners)
 
-    def keeping(self, used: Sequence[bool]) -> "Causes":
+    def keeping(self, used: Sequence[bool]) -> Causes:
         """Clocks that are not used are forgotten, since nobody asked for them."""
         marked = self._replace(causes=tuple(cause._replace(used=use) for cause, use in zip(self.causes, used)))
         kept = np.array([cause.used or cause.kind != CLOCK for cause in marked.causes], dtype=bool)

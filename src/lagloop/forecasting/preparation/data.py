@@ -60,16 +60,16 @@ class Data(Memo):
     def window(self, lags: int, input_lags: int = 1) -> Window:
         return Window(lags, self.channels, len(self.delays), input_lags if self.delays else 0)
 
-    def channel(self, index: int) -> "Data":
+    def channel(self, index: int) -> Data:
         if self.channels == 1:
             return self
         own: dict[str, Any] = {"centre": float(self.centre[index]), "scale": float(self.scale[index])}
         return self.derived(("channel", index), lambda: replace(self, values=self.values[:, index].copy(), **own))
 
-    def until(self, stop: int) -> "Data":
+    def until(self, stop: int) -> Data:
         return self.derived(("until", stop), lambda: replace(self, values=self.values[:stop], ages=self.ages[:stop]))
 
-    def summarised(self, summaries: Summaries) -> "Data":
+    def summarised(self, summaries: Summaries) -> Data:
         """With these as the inputs."""
 
         def summarise() -> Data:
@@ -80,7 +80,7 @@ class Data(Memo):
 
         return self.derived(summaries.key, summarise)
 
-    def every(self, stride: int) -> "Data":
+    def every(self, stride: int) -> Data:
         """The values that lie a whole number of strides before the last, without any inputs."""
         kept = slice((len(self) - 1) % stride, None, stride)
         seasons, lines = (tuple(one / stride for one in lengths if one > 2 * stride) for lengths in self.periods[:2])
@@ -88,21 +88,21 @@ class Data(Memo):
         coarse = Data(self.values[kept], self.ages[kept] // stride, self.centre, self.scale, periods, self.transform)
         return self if stride == 1 else self.derived(("every", stride), lambda: coarse)
 
-    def through(self, transform: Transform) -> "Data":
+    def through(self, transform: Transform) -> Data:
         if transform == self.transform:
             return self
         return self.derived(transform, lambda: self._with(transform.forward(self.values), transform=transform))
 
-    def less(self, effect: Network) -> "Data":
+    def less(self, effect: Network) -> Data:
         """What is left of one channel once the effect of its inputs is taken away."""
         effects = [past.drive.effect(effect, np.arange(len(past))) for past in self.pasts]
         return self._with(self.values - np.concatenate(effects), drives=(), delays=())
 
-    def _with(self, values: Floats, **changes: Any) -> "Data":
+    def _with(self, values: Floats, **changes: Any) -> Data:
         centre, scale = _units(values)
         return replace(self, values=values, centre=centre, scale=scale, **changes)
 
-    def in_units(self, centre: Any, scale: Any) -> "Data":
+    def in_units(self, centre: Any, scale: Any) -> Data:
         other = replace(self, centre=centre, scale=scale)
         other.derived("bridged", lambda: self.bridged)
         return other

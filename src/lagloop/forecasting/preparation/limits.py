@@ -28,7 +28,7 @@ class Limits(NamedTuple):
     rising: bool = False
     stated: bool = False
 
-    def given(self, values: Floats) -> "Limits":
+    def given(self, values: Floats) -> Limits:
         """The limits for what follows these values, which have no gaps."""
         if self.stated:
             return self

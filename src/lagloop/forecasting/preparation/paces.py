@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.ndimage import median_filter
 
 from lagloop.support.checks import Floats
 
@@ -38,8 +39,6 @@ class Pace(NamedTuple):
         """With each jump that is far too abrupt spread over the steps that follow it."""
         if self.abruptness(values).max(initial=0.0) <= FAR_FASTER:
             return values
-        from scipy.ndimage import median_filter
-
         changes = np.nan_to_num(np.diff(values, prepend=np.nan))
         jumps = changes - median_filter(changes, _NEIGHBOURS, mode="mirror")
         eased = values.copy()

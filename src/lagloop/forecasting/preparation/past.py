@@ -27,13 +27,13 @@ class Drive:
     first: int = 0
     shared: Memo = field(default_factory=Memo)
 
-    def since(self, start: int) -> "Drive":
+    def since(self, start: int) -> Drive:
         return replace(self, first=self.first + start)
 
-    def with_table(self, table: Floats) -> "Drive":
+    def with_table(self, table: Floats) -> Drive:
         return Drive(table, self.persistence, self.first)
 
-    def summarised(self, summaries: Summaries | None) -> "Drive":
+    def summarised(self, summaries: Summaries | None) -> Drive:
         if summaries is None:
             return self
 
@@ -86,12 +86,12 @@ class Past(Memo):
     def __len__(self) -> int:
         return len(self.table)
 
-    def between(self, start: int, stop: int) -> "Past":
+    def between(self, start: int, stop: int) -> Past:
         if start == 0 and stop >= len(self):
             return self
         return self.derived((start, stop), lambda: Past(self.table[start:stop], self.drive.since(start)))
 
-    def with_channel(self, channel: int, values: Floats) -> "Past":
+    def with_channel(self, channel: int, values: Floats) -> Past:
         table = self.table.copy()
         table[:, channel] = values
         return Past(table, self.drive)

@@ -4,6 +4,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from lagloop.forecasting.preparation.tides import CONSTITUENTS
 from lagloop.series.calendars import DAY, YEAR, Calendar
@@ -75,11 +76,9 @@ def _in_steps(period: Any, calendar: Calendar) -> float:
     if isinstance(period, str) and period.replace(".", "", 1).isdecimal():
         period = float(period)
     if not isinstance(period, Real):
-        import pandas as pd
-
         try:
             seconds = pd.Timedelta(period).to_timedelta64() / np.timedelta64(1, "s")
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f'A period must be "auto", "tide", a number of steps or a length such as "7D", not {period!r}.'
             ) from None

@@ -49,7 +49,7 @@ class Events(NamedTuple):
         steps[self.shifts - 1] = self.jumps
         return np.cumsum(steps[::-1])[::-1]
 
-    def since(self, start: int) -> "Events":
+    def since(self, start: int) -> Events:
         """Those among the values from `start`, counted from there."""
         outliers, shifts = self.outliers >= start, self.shifts > start
         return Events(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse.csgraph import connected_components
 
 from lagloop.dynamics.spectra import autocorrelation
 from lagloop.forecasting.preparation import dates, relevance
@@ -179,8 +180,6 @@ def _groups(
     channels: list[Data], influence: Floats | None
 ) -> tuple[list[tuple[int, ...]], tuple[tuple[int, int], ...]]:
     """Channels that no influence or likeness links are fitted apart, so that they cost each other nothing."""
-    from scipy.sparse.csgraph import connected_components
-
     if influence is None:
         return [(0,)], ()
     changes = np.diff([channel.bridged for channel in channels])

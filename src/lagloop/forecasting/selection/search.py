@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,9 +19,6 @@ from lagloop.forecasting.selection.folds import Folds
 from lagloop.forecasting.selection.leftovers import leaves_something
 from lagloop.forecasting.selection.record import Round, Score, Selection, Trial
 from lagloop.support.threads import map_threads
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 _SHORT_SERIES = 1_000  # with fewer values, there are three folds rather than two
 _SHORT_CUTS, _CUTS, _RULE_CUTS = (0.55, 0.7, 0.85), (0.6, 0.8), (0.8,)
@@ -197,7 +193,7 @@ class Search:
         members = self.on_all_cores(refit, chosen, share)
         return {score.candidate: replace(member, progress=None) for score, member in zip(chosen, members)}
 
-    def on_all_cores(self, job: Callable[[Item], Done], items: Sequence[Item], share: float) -> list[Done]:
+    def on_all_cores[Item, Done](self, job: Callable[[Item], Done], items: Sequence[Item], share: float) -> list[Done]:
         """Do jobs as `share` of the progress."""
 
         def run(item: Item) -> Done:

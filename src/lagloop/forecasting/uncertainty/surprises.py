@@ -32,7 +32,7 @@ class Stretch(NamedTuple):
     predictions: Floats
     variances: Floats
 
-    def without_last(self, count: int) -> "Stretch":
+    def without_last(self, count: int) -> Stretch:
         return Stretch(*(part[: max(len(part) - count, 1)] for part in self))
 
     def misses(self, scatter: Scatter) -> Floats:
