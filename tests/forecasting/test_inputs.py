@@ -66,7 +66,7 @@ def test_the_diagnosis_names_what_acts_and_what_was_dropped(plant):
     assert (opening.delay, opening.share) == (9, pytest.approx(1, abs=0.1))
     assert found.explained > 0.99
     assert found.nonlinear_gain > 0.9
-    assert "Dropped site, which never changed. Dropped wind" in found.summary
+    assert "Dropped site, which never varied in the fitted data. Dropped wind" in found.summary
 
 
 def test_the_networks_run_in_the_data_s_own_units(plant):

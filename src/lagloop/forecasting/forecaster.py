@@ -6,25 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from lagloop.forecasting import notices
-from lagloop.forecasting.outlook import FAR_OUTSIDE, Outlook, Rarity
-from lagloop.forecasting.preparation import dates
-from lagloop.forecasting.preparation.causes import LONGEST_BRIDGE, Causes
+from lagloop.forecasting.driver import Driver, Novelty
+from lagloop.forecasting.outlook import Outlook
+from lagloop.forecasting.preparation.causes import Causes
 from lagloop.forecasting.preparation.paces import FAR_FASTER
-from lagloop.forecasting.preparation.past import NO_DRIVE, Drive, Past
+from lagloop.forecasting.preparation.past import Past
 from lagloop.forecasting.preparation.screening import NEW_LEVEL
 from lagloop.forecasting.results import Check, Marks
 from lagloop.forecasting.state import Part, State, states_of, with_drift
-from lagloop.forecasting.uncertainty.bands import KNOWING_NOTHING
-from lagloop.series.calendars import DAY
 from lagloop.series.series import Series, known_part
-from lagloop.support.checks import Floats, Mask
+from lagloop.support.checks import Floats
 from lagloop.support.errors import InputError
 
 _RECENT, _RECENT_WINDOWS = 600, 3  # known values, besides so many windows, that can bear on a forecast
 _NO_TRIFLE = 0.1  # standard deviations; on clean data even a huge score can be a smaller miss
 _POORLY_KNOWN = 1.5  # times the usual variance: a value with so little before it is not counted as fitted
-_SHORTEST_STRAIN = 20  # steps over which an input that was unlike those fitted is forgotten
-_HOLIDAY_STEP = 7 * DAY  # in a longer step, one holiday counts for little
 _THROWN = 2.0  # times their disagreement when the same jumps are eased
 _MUCH_WIDER = 1.5  # times the band after a full history, for a short one to be named as the reason
 
@@ -46,13 +42,6 @@ class Start(NamedTuple):
     remarks: Remarks
     in_range: float
     marks: tuple[Marks, ...]
-
-
-class Novelty(NamedTuple):
-    """Something unlike what was fitted, which acts from the position `first`."""
-
-    first: int
-    sentence: str
 
 
 class Forecaster(NamedTuple):
@@ -80,17 +69,17 @@ class Forecaster(NamedTuple):
         recent, skipped, length = self._recent(series.table), known_part(series.values).start, len(series.values)
         first = recent.start
         self._require(recent.stop - first, "The last recording" if is_fitted else "The history")
-        drive = self._drive(series, coded, first, length + steps)
+        drive = self._driver.drive(series, coded, first, length + steps)
         events = [part.events.since(first - skipped) for part in self.parts] if is_fitted else None
         states, past = states_of(Past(series.table[recent], drive), self.parts, events)
         used = int(np.flatnonzero(np.isfinite(past.table).any(axis=1)).max(initial=-1)) + 1
         self._require(used, "The history, without the wild values at its end,")
         past, unseen = past.between(0, used), length - first - used
 
-        strain, novelties = self._strain(series, coded, first, length, length + steps)
+        strain, novelties = self._driver.strain(series, coded, first, length, length + steps)
         states = self._with_drifts(states, past, strain, series, first)
         ahead = strain[used:] if strain.any() else None
-        rarity, holidays = self._rarity(series, coded, first, first + used, length + steps)
+        rarity, holidays = self._driver.rarity(series, coded, first, first + used, length + steps)
         outlooks = [Outlook(part, state, past, unseen, ahead, rarity) for part, state in zip(self.parts, states)]
         novelties = sorted([*novelties, *holidays, *_beyond_fitted_levels(series, outlooks, steps)])
         in_range = max(novelties[0].first - length, 0) if novelties else np.inf
@@ -99,7 +88,7 @@ class Forecaster(NamedTuple):
         outliers = sorted({at for one in each for at in one.outliers})
         changes = sorted({at for one in each for at in one.changes})
         warnings = notices.by_channel(series, [one.warnings for one in each])
-        warnings += _short_history(series, outlooks, steps) + self._bridged(series, coded, steps)
+        warnings += _short_history(series, outlooks, steps) + self._driver.bridged(series, coded, steps)
         warnings += [f"{one.sentence} {notices.ENDS_THE_HORIZON}" for one in novelties[:1]]
         warnings += [one.sentence for one in novelties[1:]]
         remarks = Remarks(tuple(warnings), tuple(outliers), tuple(changes), any(one.is_doubtful for one in each))
@@ -130,81 +119,19 @@ class Forecaster(NamedTuple):
             tuple(warnings), tuple(outliers), tuple(changes), bool(doubtful or is_unforeseen or outlook.has_changed)
         )
 
-    def _strain(self, series: Series, coded: Floats, start: int, end: int, stop: int) -> tuple[Floats, list[Novelty]]:
-        """As an `Outlook` takes it from `start` to `stop`, and of each kind the first novelty from `end` on."""
-        if not coded.size:
-            return np.zeros(stop - start), []
-        memory = max(self._longest_reading, _SHORTEST_STRAIN)
-        first = max(start - memory, 0)
-        given = self.causes.given_table(coded, first, stop)
-        jolts = np.minimum(FAR_OUTSIDE * self.causes.abruptness(given) / FAR_FASTER, KNOWING_NOTHING)
-        strains, novelties = [np.zeros(stop - first)], []
-        for excess, notice in (
-            (self.causes.excess(given), notices.input_out_of_range),
-            (jolts, notices.input_too_abrupt),
-        ):
-            worst = np.where(excess > FAR_OUTSIDE, excess, 0.0).max(axis=1)
-            if not worst.any():
-                continue
-            strains.append(_fading(worst, memory))
-            if len(strained := end + np.flatnonzero(strains[-1][end - first :] > FAR_OUTSIDE)):
-                row = _start_of_last_run(worst[: strained[0] - first + 1] > 0)
-                column = int(excess[row].argmax())
-                sentence = notice(series, first + row, self.causes, column, given[: row + 1, column])
-                novelties.append(Novelty(int(strained[0]), sentence))
-        return np.max(strains, axis=0)[start - first :], novelties
-
     def _with_drifts(self, states: list[State], past: Past, strain: Floats, series: Series, first: int) -> list[State]:
-        """For a past that begins at position `first`. A holiday that was not fitted excuses errors, as strain does."""
+        """For a past that begins at position `first`."""
         # Single steps date a change better, and one in a channel spoils the longer forecasts of the others.
         if any(state.change and state.change.is_sure for state in states):
             return states
-        excuses, cause = strain.copy(), self.causes.days_off
-        for steps, name in self._holidays(series, first, first + len(past)):
-            if cause and name not in (cause.seen or ()):
-                excuses[steps] = KNOWING_NOTHING
+        excuses = self._driver.excuses(series, strain, first, first + len(past))
         return [with_drift(state, past, part, excuses) for state, part in zip(states, self.parts)]
-
-    def _holidays(self, series: Series, start: int, stop: int) -> list[tuple[slice, str]]:
-        cause, calendar = self.causes.days_off, series.calendar
-        if cause is None or cause.seen is None or start == stop or not dates.is_dated(calendar):
-            return []
-        is_fine = (calendar.seconds or 0.0) <= _HOLIDAY_STEP
-        return dates.holidays_within(self.causes.holidays, calendar, start, stop) if is_fine else []
-
-    def _rarity(
-        self, series: Series, coded: Floats, first: int, start: int, stop: int
-    ) -> tuple[Rarity | None, list[Novelty]]:
-        """Of any holidays from `start` to `stop`, for a past that begins at `first`; and the first that is new."""
-        if not (coming := self._holidays(series, start, stop)):
-            return None, []
-        cause, length = self.causes.days_off, len(series.values)
-        assert cause is not None
-        assert cause.seen is not None
-        counts, novelties = np.full(stop - start, np.inf), []
-        for steps, name in coming:
-            counts[steps] = np.minimum(counts[steps], cause.seen.count(name))
-            if name not in cause.seen and start + steps.stop > length:
-                position = max(start + steps.start, length)
-                novelties.append(Novelty(position, notices.unseen_holiday(series, position, name, len(cause.seen))))
-        ordinary = self._drive(series, coded, first, stop, ordinary_from=start) if cause.used else None
-        return Rarity(counts, len(cause.seen), ordinary), novelties[:1]
-
-    def _bridged(self, series: Series, coded: Floats, steps: int) -> list[str]:
-        if not coded.size:
-            return []
-        length = len(series.values)
-        first = max(length - LONGEST_BRIDGE, 0)
-        given = self.causes.given_table(coded, first, length + steps + LONGEST_BRIDGE)
-        rows, columns = np.nonzero(self.causes.bridges(given)[length - first :][:steps])
-        names = [self.causes.causes[at].name for at in np.unique(self.causes.owners[columns])]
-        return [notices.inputs_bridged(series, (length + np.unique(rows)).tolist(), names)] if names else []
 
     def fitted(self, series: Series, coded: Floats) -> Floats:
         known, fitted = known_part(series.values), np.full(series.table.shape, np.nan)
         if known.stop - known.start <= max(part.ensemble.shortest_history for part in self.parts):
             return series.shaped(fitted)
-        past = Past(series.table[known], self._drive(series, coded, known.start, known.stop))
+        past = Past(series.table[known], self._driver.drive(series, coded, known.start, known.stop))
         states = states_of(past, self.parts, [part.events for part in self.parts])[0]
         for at, (part, state, values) in enumerate(zip(self.parts, states, past.table.T)):
             needed = part.ensemble.shortest_history
@@ -228,8 +155,8 @@ class Forecaster(NamedTuple):
         start = self._recent(earlier.table).start if before else known.start
         self._require(known.stop - start, "The series to check", spare=1)
         self.causes.require(whole, coded, max(before, start), known.stop, known.stop)
-        past = Past(whole.table[start : known.stop], self._drive(whole, coded, start, known.stop))
-        strain, novelties = self._strain(whole, coded, start, max(before, start), known.stop)
+        past = Past(whole.table[start : known.stop], self._driver.drive(whole, coded, start, known.stop))
+        strain, novelties = self._driver.strain(whole, coded, start, max(before, start), known.stop)
         states, past = states_of(past, self.parts)
         states = self._with_drifts(states, past, strain, whole, start)
         if all(np.isnan(state.scores).all() and not state.change for state in states):
@@ -257,19 +184,9 @@ class Forecaster(NamedTuple):
         return Check(series.shaped(scores[before:]), outliers, change, " ".join(sentences), series, marks)
 
     @property
-    def _longest_reading(self) -> int:
+    def _driver(self) -> Driver:
         members = (member for part in self.parts for member in part.ensemble.members)
-        return max(member.input_lags for member in members)
-
-    def _drive(self, series: Series, coded: Floats, start: int, stop: int, ordinary_from: int | None = None) -> Drive:
-        """For the steps from `start` to `stop`, with no holidays from the position `ordinary_from`."""
-        if not self.causes.used.any():
-            return NO_DRIVE
-        first = max(start - self._longest_reading, 0)
-        table = self.causes.table(series, coded, first, stop)
-        if ordinary_from is not None:
-            table[ordinary_from - first :, self.causes.owners == self.causes.causes.index(self.causes.days_off)] = 0.0
-        return self.causes.drive(self.causes.eased(table) if self.eases_jumps else table).since(start - first)
+        return Driver(self.causes, max(member.input_lags for member in members), self.eases_jumps)
 
     def _require(self, length: int, name: str, spare: int = 0) -> None:
         least = spare + max(min(member.shortest_history for member in part.ensemble.members) for part in self.parts)
@@ -281,17 +198,6 @@ class Forecaster(NamedTuple):
         known = [np.flatnonzero(np.isfinite(column))[-(_RECENT + _RECENT_WINDOWS * lags) :] for column in table.T]
         ends = [one[[0, -1]] for one in known if len(one)]
         return slice(int(np.min(ends)), int(np.max(ends)) + 1)
-
-
-def _fading(excess: Floats, memory: int) -> Floats:
-    """The greatest so far, where each falls by a factor of e in `memory` steps."""
-    ages = np.arange(len(excess)) / memory
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.exp(np.maximum.accumulate(np.log(excess) + ages) - ages))
-
-
-def _start_of_last_run(flags: Mask) -> int:
-    return int(np.flatnonzero(np.diff(flags.astype(int), prepend=0) > 0)[-1])
 
 
 def _beyond_fitted_levels(series: Series, outlooks: list[Outlook], steps: int) -> Iterator[Novelty]:

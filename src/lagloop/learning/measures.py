@@ -44,8 +44,8 @@ def overlap(teacher: Network, student: Network) -> float:
                 _merge(form, layer, unit_response(network.activation[layer], np.ones(1))[0][0])
     for form in forms:
         standardise(form.layers, form.symmetries)
-    shapes = [(network.lags, *map(len, form.layers)) for form, network in zip(forms, pair)]
-    sizes = np.array(shapes).max(axis=0)
+    widths = [(network.lags, *map(len, form.layers)) for form, network in zip(forms, pair)]
+    sizes = np.array(widths).max(axis=0)
     wanted, found = (_scaled(form.layers, sizes) for form in forms)
     for layer in range(len(found) - 1):
         _match_units(wanted, found, layer, forms[1].symmetries[layer].parity)

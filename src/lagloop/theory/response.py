@@ -11,7 +11,7 @@ type Complexes = NDArray[np.complex128]
 MOST_MODES = 8  # every combination of them is solved
 
 
-def response(weights: Floats, frequencies: Floats | Complexes) -> Complexes:
+def response(weights: Floats | Complexes, frequencies: Floats | Complexes) -> Complexes:
     """``sum_j weights[..., j - 1] exp(-2 pi i f j)`` over lags j, for each frequency f."""
     lags = weights.shape[-1]
     # Products of a coarse and a fine table spare most of the exponentials.

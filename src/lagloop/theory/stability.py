@@ -98,8 +98,8 @@ def _sidebands_grow(network: Network, lines: Ansatz, deltas: Floats, band: float
     signed = np.concatenate([frequencies, -frequencies[mirrored]])
     mixing = np.array([(waves.conj().T * delta) @ waves for delta in deltas.T]) / len(waves)
     lag = np.arange(1, network.lags + 1)
-    phases: Complexes = np.exp(-2j * np.pi * np.outer(signed, lag))
-    carried = (first_layer(network)[:, None, :] * phases).reshape(-1, network.lags)
+    delays: Complexes = np.exp(-2j * np.pi * np.outer(signed, lag))
+    carried = (first_layer(network)[:, None, :] * delays).reshape(-1, network.lags)
 
     def loop(responses: Complexes) -> Complexes:
         return np.asarray(np.einsum("upq,uqo->opq", mixing, responses.reshape(len(mixing), len(signed), -1)))

@@ -75,6 +75,7 @@ class Plant(Candidate):
     seed: tuple[int, ...]
     stage: int = 0
     polish: int = 0
+    is_retry: bool = False  # an earlier scout has the same window
 
     @property
     def traits(self) -> Traits:
@@ -139,7 +140,8 @@ def propose_scouts(plan: Plan) -> Iterator[Plant]:
         if not request.hidden and not shape.straight:
             yield Plant(shape._replace(components=_LINEAR_COMPONENTS // data.channels + components), rows, 0.0, (0,))
         for seed, (units, spread) in enumerate(islice(cycle(kinds), max(count, 1) * (request.hidden != ()))):
-            yield Plant(shape._replace(hidden=request.hidden or (units,)), rows, spread, (request.seed, 5, index, seed))
+            curved = shape._replace(hidden=request.hidden or (units,))
+            yield Plant(curved, rows, spread, (request.seed, 5, index, seed), is_retry=seed > 0 and not data.repeat)
 
 
 def propose(plan: Plan, scouts: Sequence[Plant]) -> Iterator[Plant]:

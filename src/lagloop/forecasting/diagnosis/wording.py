@@ -58,9 +58,7 @@ def with_inputs(found: Diagnosis, calendar: Calendar) -> str:
 
 
 def why_dropped(effect: InputEffect) -> str:
-    if not effect.is_constant:
-        return "added nothing on held-out data"
-    return "never occurred" if effect.name == "holidays" else "never changed"
+    return "never varied in the fitted data" if effect.is_constant else "added nothing on held-out data"
 
 
 def _drivers(used: Sequence[InputEffect], calendar: Calendar) -> str:

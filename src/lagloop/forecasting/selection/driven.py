@@ -39,7 +39,9 @@ class DrivenSearch(Search):
         first, plan, runs = self.first_round(trial, 0.15), self.plan(trial), FreeRuns(self.data, trial.folds.cuts[0])
         networks = self.on_all_cores(lambda score: [runs.judge(score)], self._worth_simulating(first), 0.05)
         scouts = [one for proposed in plants.propose_scouts(plan) for one in self._on_scales(proposed)]
-        networks += self._trained(trial, runs, scouts, 0.3)
+        networks += self._trained(trial, runs, [one for one in scouts if not one.is_retry], 0.15)
+        is_promising = bool(self.request.hidden or self._best_scouts(networks))
+        networks += self._trained(trial, runs, [one for one in scouts if one.is_retry and is_promising], 0.15)
         networks += self._trained(trial, runs, list(plants.propose(plan, self._best_scouts(networks))), 0.3)
         scores = first.contenders + [one.score for stages in networks if len(stages) > 1 for one in stages]
         judged = Round(trial, scores, scores)
