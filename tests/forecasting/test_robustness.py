@@ -277,3 +277,11 @@ def test_a_slow_cycle_beside_a_season_is_not_taken_for_a_wandering_level():
     truth = np.sin(2 * np.pi * np.arange(290) / 70) + 0.5 * np.sin(2 * np.pi * np.arange(290) / 12)
     values = truth[:250] + 0.1 * np.random.default_rng(7).standard_normal(250)
     assert np.sqrt(np.mean((ll.fit(dated(values, "MS")).forecast(40).values - truth[250:]) ** 2)) < 0.1
+
+
+@pytest.mark.parametrize("slope", [0.0, 0.5])
+def test_most_of_a_short_exact_series_is_never_taken_for_wild(slope):
+    truth = np.arange(18) % 3 + slope * np.arange(18)
+    found = ll.fit(truth[:15]).forecast(3)
+    assert found.outliers == ()
+    np.testing.assert_allclose(found.values, truth[15:], atol=0.1)

@@ -41,6 +41,7 @@ def plain_table(text: str, form: Format, as_text: list[Any]) -> Table | None:
             skip_blank_lines=False,
             skipinitialspace=True,
             dtype={at: float if at in numbers else object for at in range(len(sample))},
+            float_precision="round_trip",
             keep_default_na=False,
             na_values=dict.fromkeys(numbers, ("", "NA", "NaN", "nan")),
         )

@@ -137,12 +137,10 @@ class Calendar:
             return counts.astype("datetime64[D]")
         if self.unit == "business day":
             return np.busday_offset(np.datetime64("1970-01-01"), counts)
-        first, last = (
-            counts.astype("datetime64[M]").astype("datetime64[D]"),
-            (counts + 1).astype("datetime64[M]").astype("datetime64[D]") - 1,
-        )
+        first = counts.astype("datetime64[M]").astype("datetime64[D]")
+        last = (counts + 1).astype("datetime64[M]").astype("datetime64[D]") - np.timedelta64(1, "D")
         if self.detail.isdigit():
-            return np.minimum(first + int(self.detail) - 1, last)
+            return np.minimum(first + np.timedelta64(int(self.detail) - 1, "D"), last)
         return (
             np.busday_offset(first, 0, "forward")
             if self.detail.startswith("first")

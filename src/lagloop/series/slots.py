@@ -17,11 +17,12 @@ def used(times: Integers) -> Integers | None:
     """The times of the week that these increasing ones use, if they keep to some that leave a real part out."""
     gaps = np.diff(times)
     step = int(np.sort(gaps[:1_000])[len(gaps[:1_000]) // 4]) if len(gaps) else 0
-    if step < _SHORTEST_STEP or _DAY % step or times[-1] - times[0] < _FEWEST_DAYS * _DAY - _DAY:
+    span = int(times[-1]) - int(times[0])  # some centuries overflow 64 bits
+    if step < _SHORTEST_STEP or _DAY % step or span < _FEWEST_DAYS * _DAY - _DAY:
         return None
-    if len(times) > _MOST_USED * (times[-1] - times[0]) / step or (gaps % step).any():
+    if len(times) > _MOST_USED * span / step or (gaps % step).any():
         return None
-    in_week, weeks = np.unique((times + 3 * _DAY) % WEEK), (times[-1] - times[0] + _DAY) / WEEK
+    in_week, weeks = np.unique((times + 3 * _DAY) % WEEK), (span + _DAY) / WEEK
     if weeks < _FEWEST_WEEKS - 0.5:
         seen = np.unique(in_week // _DAY)
         days = seen if weeks >= 2 or (weeks >= 1 and seen.tolist() == [0, 1, 2, 3, 4]) else np.arange(7)

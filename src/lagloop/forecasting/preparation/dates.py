@@ -53,7 +53,7 @@ def _days_covered(calendar: Calendar, start: int, stop: int) -> tuple[Floats, Fl
     days = wall_times(calendar, start, stop + 1).to_numpy().astype("datetime64[D]")
     if calendar.unit == "month":
         is_dated_by_end = calendar.detail in ("31", "last business day")
-        months = days.astype("datetime64[M]") - (int(calendar.step) - 1) * is_dated_by_end
+        months = days.astype("datetime64[M]") - np.timedelta64((int(calendar.step) - 1) * is_dated_by_end, "M")
         days = months.astype("datetime64[D]")
     numbers = days.astype(np.int64)
     return numbers[:-1], numbers[:-1] + 1 if (calendar.seconds or 0) <= 1.4 * DAY else numbers[1:]

@@ -132,6 +132,8 @@ class Screen:
                     jumps[at] += size[at]
                 else:
                     peaks[at : at + 1 + (kinds[at] == _PAIR)] = size[at]
+            if 2 * np.isfinite(seen[peaks != 0]).sum() > np.isfinite(seen).sum():  # then it is the pilot that is wrong
+                return np.zeros(len(seen)), np.zeros(len(seen))
         return peaks * np.isfinite(seen), jumps
 
     def _stands_out(self, at: int, sure: Floats, errors: Floats) -> bool:

@@ -58,14 +58,11 @@ def several(kind: Kind) -> Kind:
 
 
 def table(build: Callable[..., Any], **entries: Kind | tuple[str, Kind]) -> Kind:
-    """An object, saved under the names of the `entries`. One may also name its attribute, if that differs.
-
-    An entry that is left out is read as null.
-    """
+    """An object, saved under the names of the `entries`. One may also name its attribute, if that differs."""
     named = {key: (key, entry) if isinstance(entry, Kind) else entry for key, entry in entries.items()}
     return Kind(
         lambda value: {key: kind.write(getattr(value, name)) for key, (name, kind) in named.items()},
-        lambda saved: build(**{name: kind.read(dict.get(saved, key)) for key, (name, kind) in named.items()}),
+        lambda saved: build(**{name: kind.read(saved[key]) for key, (name, kind) in named.items()}),
     )
 
 
