@@ -7,7 +7,7 @@ demo: .venv/base
 	$(BIN)/lagloop forecast examples/sunspots.csv
 
 test: .venv/test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/test .venv/lint
 	$(BIN)/ruff check .

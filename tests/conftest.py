@@ -1,7 +1,10 @@
+import gc
+
 import numpy as np
 import pytest
 from hypothesis import settings
 
+gc.set_threshold(200_000)  # frequent collections slow compiling and importing
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 

@@ -48,7 +48,7 @@ def test_a_damaged_compile_cache_is_only_slower(tmp_path):
 
 
 def test_cores_keep_to_a_container_s_quota(monkeypatch):
-    monkeypatch.setattr("loky.cpu_count", lambda: 1)
+    monkeypatch.setattr(threads, "cpu_count", lambda: 1)
     threads._quota.cache_clear()
     assert threads.core_count() == 1
     threads._quota.cache_clear()
