@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint wheel benchmarks
 
 demo: .venv/base
-	$(BIN)/lagloop forecast examples/sunspots.csv
+	$(BIN)/lagloop forecast examples/lorenz.csv --steps 200
 
 test: .venv/test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
