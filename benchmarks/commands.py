@@ -26,6 +26,7 @@ LAUNCHER = (
     "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
     "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3)"
 )
+LONG_RUN = 30  # seconds
 PLANT_STEPS = 500
 CHANNEL_STEPS = 12
 MONTHS = 18  # that M3 holds out
@@ -82,6 +83,7 @@ def teacher_steps(size):
 
 
 def toml_file(template, size):
+    shutil.rmtree("settings.zarr", ignore_errors=True)  # a sweep would continue its store
     Path("settings.toml").write_text(template.format(size))
     return "settings.toml"
 
@@ -122,12 +124,17 @@ COMMANDS = [
 ]
 
 
+def once_warm(command, size):
+    """A size may need kernels that the others do not, so a run is repeated unless compiling could hardly matter."""
+    first = run(command.line(size))
+    return first if first[0] > LONG_RUN else min(first, run(command.line(size)))
+
+
 def time_commands(commands, size_count):
     print_header("Command", "Input", *["Small", "Usual", "Large"][:size_count], "Peak MB")
     for command in commands:
         sizes = command.sizes[:size_count]
-        run(command.line(sizes[0]))  # to compile outside the timing
-        times, memories = zip(*(run(command.line(size)) for size in sizes))
+        times, memories = zip(*(once_warm(command, size) for size in sizes))
         listed = "; ".join(size if isinstance(size, str) else f"{size:,}" for size in sizes)
         print_row(f"`{command.name}`", f"{listed} {command.unit}", *map(duration, times), f"{memories[-1]:.0f}")
 

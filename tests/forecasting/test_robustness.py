@@ -1,5 +1,6 @@
 """Wild values, new levels, gaps, possible values and seasons, each against the series that was spoiled."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,9 @@ import pytest
 from systems import autoregression, dated, noise, season
 
 import lagloop as ll
+from lagloop.forecasting.preparation.periods import Periods
+from lagloop.forecasting.preparation.system import prepare_system
+from lagloop.series.intake import as_series
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLEAN = 50 + season(180, 12)
@@ -285,3 +289,11 @@ def test_most_of_a_short_exact_series_is_never_taken_for_wild(slope):
     found = ll.fit(truth[:15]).forecast(3)
     assert found.outliers == ()
     np.testing.assert_allclose(found.values, truth[15:], atol=0.1)
+
+
+def test_a_long_dated_series_gets_no_columns_for_its_calendar():
+    tracemalloc.start()
+    prepare_system([as_series(dated(noise(size=200_000), "h"))], Periods(), [None], False, None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6

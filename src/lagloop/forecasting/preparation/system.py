@@ -31,6 +31,7 @@ from lagloop.support.errors import InputError
 
 _TAIL = 0.005  # of the values at each end, beyond which a wild one is drawn in, so that it cannot hide an input
 _FEWEST_MONTHS, _SURE_MONTH, _MONTH_SHARE = 6, 3.0, 0.05  # for the month's days to be read though nobody asked
+_MOST_UNASKED = 100_000  # values, for that: the calendar's columns take 300 times their memory
 _REPEATED, _UNLIKE, _SHORTEST_REPEAT = 0.95, 0.5, 500  # correlations, and steps: part of a shorter one tests nothing
 _ALIKE, _SAME = 0.9, 1 - 1e-9  # correlations of two channels' changes
 _EARLY, _LATE, _FEWEST_SHARED = 0.55, 0.2, 10  # a joint model needs values of each channel to learn from and to test
@@ -59,7 +60,7 @@ def prepare_system(
     by_channel = [[one.table[span, at].copy() for one, span in zip(recordings, spans)] for at in range(len(limits))]
     causes = possible_causes(recordings, holidays)
     is_asked = any(cause.kind != CLOCK for cause in causes.causes)
-    if not is_asked and (len(limits) > 1 or _months_covered(recordings) < _FEWEST_MONTHS):
+    if not is_asked and (len(limits) > 1 or not _may_show_months(recordings)):
         causes = Causes()
     if len(limits) == 1 and not causes.causes:
         return System([prepare(by_channel[0], periods, limits[0], screened)], [(0,)], causes)
@@ -109,10 +110,10 @@ def prepare_system(
     return System([channels[at] for at in sorted(channels)], groups, causes.keeping(used), influence, copies)
 
 
-def _months_covered(recordings: Sequence[Series]) -> float:
-    """If the steps can show a month's days."""
+def _may_show_months(recordings: Sequence[Series]) -> bool:
     clock, step = dates.CLOCKS["day of the month"], recordings[-1].calendar.seconds or np.inf
-    return step * sum(len(one.values) for one in recordings) / clock.length if step <= clock.longest_step else 0.0
+    count = sum(len(one.values) for one in recordings)
+    return step <= clock.longest_step and step * count >= _FEWEST_MONTHS * clock.length and count <= _MOST_UNASKED
 
 
 def _drawn_in(data: Data) -> Data:
