@@ -224,3 +224,10 @@ def test_the_closest_rising_sequence_is_scipy_s():
     for size in (1, 2, 7, 300):
         values = 0.02 * np.arange(size) + random.standard_normal(size)
         np.testing.assert_allclose(rising(values), isotonic_regression(values).x, atol=1e-12)
+
+
+def test_weighted_quantiles_are_numpy_s():
+    random = np.random.default_rng(0)
+    paths, weights = random.standard_normal((9, 4, 50)), random.random(9) * (np.arange(9) > 1)
+    expected = np.quantile(paths, (0.1, 0.75), axis=0, weights=weights, method="inverted_cdf")
+    np.testing.assert_array_equal(quantiles_of(paths, weights, (0.1, 0.75)), expected)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagloop.forecasting.candidates.ensemble import Ensemble, quantile_of
+from lagloop.forecasting.candidates.ensemble import Ensemble, quantiles_of
 from lagloop.forecasting.preparation.limits import Limits
 from lagloop.forecasting.preparation.past import Drive, Past
 from lagloop.forecasting.preparation.screening import Events, Screen
@@ -129,7 +129,7 @@ def _scores_ahead(past: Past, part: Part, first: int, strain: Floats) -> Floats:
 def parting(ensemble: Ensemble, bands: Bands, paths: Floats) -> Floats:
     """The least size of a driven forecast's errors: members that agreed on the held-out inputs may part on these."""
     levels = bands.scatter.transform.forward(paths)
-    parted = np.subtract(*(quantile_of(levels, ensemble.shares, share) for share in (0.75, 0.25)))
+    parted = np.subtract(*quantiles_of(levels, ensemble.shares, (0.75, 0.25)))
     if ensemble.is_simulating or not rests_on_history(ensemble):
         return np.asarray(parted)
     # The late members may part at once, but such a forecast has their errors only as its history fades.

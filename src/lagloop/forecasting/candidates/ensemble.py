@@ -156,8 +156,12 @@ def middle_of(paths: Floats, weights: Floats) -> Floats:
     return np.asarray((shares * np.take_along_axis(paths, order, axis=0)).sum(axis=0) / (1 - 2 * trim))
 
 
-def quantile_of(paths: Floats, weights: Floats, share: float) -> Floats:
-    return np.asarray(np.quantile(paths, share, axis=0, weights=weights, method="inverted_cdf"))
+def quantiles_of(paths: Floats, weights: Floats, shares: Sequence[float]) -> list[Floats]:
+    """For each share, the least path by which so much of the weight is reached. NumPy's takes the leads one by one."""
+    order = np.argsort(paths, axis=0)
+    reached = np.cumsum(weights[order], axis=0)
+    ranks = (np.argmax(reached >= share * reached[-1], axis=0, keepdims=True) for share in shares)
+    return [np.take_along_axis(paths, np.take_along_axis(order, rank, axis=0), axis=0)[0] for rank in ranks]
 
 
 def shares_by_member(ensembles: Sequence[Ensemble]) -> dict[Member, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lagloop.dynamics.exponents import lyapunov
-from lagloop.forecasting.candidates.ensemble import Ensemble, quantile_of
+from lagloop.forecasting.candidates.ensemble import Ensemble, quantiles_of
 from lagloop.forecasting.diagnosis.result import InputEffect, LocalResponse
 from lagloop.forecasting.preparation.causes import Causes
 from lagloop.forecasting.preparation.paces import Pace, rise
@@ -185,7 +185,7 @@ def _response(selection: Selection, change: _Rise, origins: Integers, steps: int
     usual, margin = np.median(blended, axis=1), _STRAY * (ensemble.highest - ensemble.lowest)
     is_beyond = ((usual < ensemble.lowest - margin) | (usual > ensemble.highest + margin)).any(axis=0)
     of_members = np.nan_to_num(paths[:, 1] - paths[:, 0]).mean(axis=1)
-    edges = [quantile_of(of_members, ensemble.weights, share) for share in _RANGE]
+    edges = quantiles_of(of_members, ensemble.weights, _RANGE)
     curves = np.array([np.nan_to_num(blended[1] - blended[0]).mean(axis=0), *edges])
     return curves / (change.high - change.low + 1e-300), int(np.argmax(np.append(is_beyond, True)))
 
