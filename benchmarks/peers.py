@@ -270,9 +270,9 @@ def calendar_regression(series, is_holiday, order=7):
     from statsmodels.regression.linear_model import GLSAR
 
     def columns(dates):
-        weekdays = np.eye(7)[dates.dayofweek]
-        angles = np.outer(2 * np.pi * dates.dayofyear / 365.25, [1, 2])
-        return np.column_stack([weekdays, np.cos(angles), np.sin(angles), is_holiday(dates) & (dates.dayofweek < 5)])
+        weekdays = np.eye(7)[dates.day_of_week]
+        angles = np.outer(2 * np.pi * dates.day_of_year / 365.25, [1, 2])
+        return np.column_stack([weekdays, np.cos(angles), np.sin(angles), is_holiday(dates) & (dates.day_of_week < 5)])
 
     model = GLSAR(series.to_numpy(), columns(series.index), rho=order)
     weights = model.iterative_fit().params

@@ -56,8 +56,8 @@ def is_us_holiday(dates):
 def daily_demand(size):
     """It follows the week and the year, falls on US holidays, and wanders with the weather."""
     dates = pd.date_range(end="2025-12-31", periods=size, freq="D")
-    day_off = (dates.dayofweek >= 5) | is_us_holiday(dates)
-    year = np.cos(2 * np.pi * dates.dayofyear.to_numpy() / 365.25)
+    day_off = (dates.day_of_week >= 5) | is_us_holiday(dates)
+    year = np.cos(2 * np.pi * dates.day_of_year.to_numpy() / 365.25)
     weather = lfilter([1], [1, -0.8], np.random.default_rng(0).standard_normal(size))
     return pd.Series(100 + 10 * year - 15 * day_off + 2 * weather, dates, name="demand")
 

@@ -171,3 +171,14 @@ def test_a_plant_that_is_taken_far_beyond_its_levels_is_warned_of(tank, load):
     made = replace(model, parts=(part,)).forecast(inputs=frame[900:1_024])
     assert made.horizon == pytest.approx(np.argmax(frame.level[900:] > -0.7), abs=1)
     assert "the inputs take the series far outside its fitted range of -3 to -1" in made.warnings[0]
+
+
+def test_holidays_are_not_credited_with_the_swing_of_a_single_year():
+    days = pd.date_range("2021-03-01", periods=430)
+    days_off = days[10::37]
+    year = np.cos(2 * np.pi * days.day_of_year.to_numpy() / 365.25)
+    values = 10 * year - 15 * days.isin(days_off) + np.random.default_rng(0).standard_normal(len(days))
+    found = ll.fit(pd.Series(values, days), holidays=days_off, hidden=0).diagnosis
+    shares = {one.name: one.share for one in found.inputs}
+    assert shares["holidays"] == pytest.approx(np.var(15 * days.isin(days_off)) / np.var(values), abs=0.05)
+    assert shares["time of year"] > 0.7

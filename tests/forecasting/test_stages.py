@@ -14,7 +14,7 @@ from lagloop.forecasting.candidates import families
 from lagloop.forecasting.candidates.baselines import Mean, Repeat
 from lagloop.forecasting.candidates.basis import Shape
 from lagloop.forecasting.candidates.candidate import Candidate, Plan, Request, Traits
-from lagloop.forecasting.candidates.ensemble import Ensemble
+from lagloop.forecasting.candidates.ensemble import Ensemble, quantiles_of
 from lagloop.forecasting.candidates.least_squares import LeastSquares
 from lagloop.forecasting.candidates.member import linear_member
 from lagloop.forecasting.candidates.wide import WideLayer

@@ -12,6 +12,8 @@ from lagloop.support.errors import InputError
 
 _LONG = 200_000  # characters
 _END = 20_000  # characters at each end, from which the layout is found
+# pandas 3.0, which sktime needs, misses the last digit of long numbers unless asked. Later ones deprecate asking.
+_EXACTLY = "round_trip" if pd.__version__.startswith("3.0.") else None
 
 
 def plain_table(text: str, form: Format, as_text: list[Any]) -> Table | None:
@@ -41,7 +43,7 @@ def plain_table(text: str, form: Format, as_text: list[Any]) -> Table | None:
             skip_blank_lines=False,
             skipinitialspace=True,
             dtype={at: float if at in numbers else object for at in range(len(sample))},
-            float_precision="round_trip",
+            float_precision=_EXACTLY,
             keep_default_na=False,
             na_values=dict.fromkeys(numbers, ("", "NA", "NaN", "nan")),
         )

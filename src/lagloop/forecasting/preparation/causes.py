@@ -20,7 +20,7 @@ NUMBER, CATEGORY, CLOCK, HOLIDAY = "number", "category", "clock", "holiday"
 LONGEST_BRIDGE = 2  # steps of an input's gap; what follows from a longer one is neither learned from nor forecast
 _UNKNOWN = 0.5  # the excess of a change in an input that never changed: it may move the series as much as anything does
 _ROUNDING = 1e-6  # relative, as between single and double precision
-_FEWEST_CYCLES = 1.5  # of a clock, for held-out data to say anything of it
+_FEWEST_CYCLES = 1.0  # of a clock, for each of its times to have been seen
 _FLAG_UNIT = 0.6  # of its range, for a column of two values: a rare one's standard deviation would make it huge
 
 
