@@ -71,13 +71,13 @@ class Driver(NamedTuple):
         """For large errors: the `strain`, and any holiday that was not fitted."""
         excuses, cause = strain.copy(), self.causes.days_off
         for steps, name in self._holidays(series, start, stop):
-            if cause and name not in (cause.seen or ()):
+            if cause and name not in cause.seen:
                 excuses[steps] = KNOWING_NOTHING
         return excuses
 
     def _holidays(self, series: Series, start: int, stop: int) -> list[tuple[slice, str]]:
-        cause, calendar = self.causes.days_off, series.calendar
-        if cause is None or cause.seen is None or start == stop or not dates.is_dated(calendar):
+        calendar = series.calendar
+        if self.causes.days_off is None or start == stop or not dates.is_dated(calendar):
             return []
         is_fine = (calendar.seconds or 0.0) <= _HOLIDAY_STEP
         return dates.holidays_within(self.causes.holidays, calendar, start, stop) if is_fine else []
@@ -90,7 +90,6 @@ class Driver(NamedTuple):
             return None, []
         cause, length = self.causes.days_off, len(series.values)
         assert cause is not None
-        assert cause.seen is not None
         counts, novelties = np.full(stop - start, np.inf), []
         for steps, name in coming:
             counts[steps] = np.minimum(counts[steps], cause.seen.count(name))

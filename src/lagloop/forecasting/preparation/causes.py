@@ -20,7 +20,6 @@ NUMBER, CATEGORY, CLOCK, HOLIDAY = "number", "category", "clock", "holiday"
 LONGEST_BRIDGE = 2  # steps of an input's gap; what follows from a longer one is neither learned from nor forecast
 _UNKNOWN = 0.5  # the excess of a change in an input that never changed: it may move the series as much as anything does
 _ROUNDING = 1e-6  # relative, as between single and double precision
-_FEWEST_CYCLES = 1.0  # of a clock, for each of its times to have been seen
 _FLAG_UNIT = 0.6  # of its range, for a column of two values: a rare one's standard deviation would make it huge
 
 
@@ -36,7 +35,7 @@ class Cause(NamedTuple):
     levels: tuple[str, ...] = ()
     used: bool = True
     pace: Pace | None = None
-    seen: tuple[str, ...] | None = None
+    seen: tuple[str, ...] = ()
 
     @property
     def is_given(self) -> bool:
@@ -74,7 +73,8 @@ class Causes(NamedTuple):
     def is_constant(self, at: int) -> bool:
         """Whether a cause never changed when fitted. The eve of a holiday does not show the holiday."""
         lowest, highest = self.figures[2:4, self.owners == at]
-        return bool((lowest == highest).all()) or self.causes[at].seen == ()
+        cause = self.causes[at]
+        return bool((lowest == highest).all()) or (cause.kind == HOLIDAY and not cause.seen)
 
     @property
     def needs_inputs(self) -> bool:
@@ -272,7 +272,7 @@ def possible_causes(recordings: Sequence[Series], holidays: Holidays | None) -> 
     if is_dated and (step := last.calendar.seconds):
         covered = step * sum(len(one.values) for one in recordings)
         fitting = (name for name, clock in dates.CLOCKS.items() if step <= clock.longest_step)
-        causes += [Cause(name, CLOCK) for name in fitting if covered >= _FEWEST_CYCLES * dates.CLOCKS[name].length]
+        causes += [Cause(name, CLOCK) for name in fitting if covered >= dates.CLOCKS[name].length]
     return Causes(tuple(causes), last.inputs.named, holidays or Holidays())
 
 

@@ -92,7 +92,7 @@ _CAUSES = table(
             levels=several(TEXT),
             used=FLAG,
             pace=optional(table(Pace, change=POSITIVE, bend=POSITIVE)),
-            seen=optional(several(TEXT)),
+            seen=optional(several(TEXT), ()),
         )
     ),
     named=FLAG,
