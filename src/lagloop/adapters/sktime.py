@@ -126,4 +126,4 @@ class LagloopForecaster(BaseForecaster):  # type: ignore[misc]
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Settings for sktime's conformance checks."""
-        return [{"hidden": 0}, {"lags": 1, "hidden": 0, "effort": 0.5}]
+        return [{"hidden": 0}, {"lags": 2, "effort": 0.5}]
